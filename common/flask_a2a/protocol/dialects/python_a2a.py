@@ -1,0 +1,97 @@
+"""The python-a2a library: A2A 0.1, except that a message has one "content" and no parts.
+
+Its client ignores a task's state, and sends the message again unless the last artifact holds
+text or an error. So every outcome is written as exactly one such artifact.
+"""
+
+import json
+from typing import Any
+
+from ..fields import Id, Json, Model, new_id
+from ..model import FINAL, Event, Message, Part, State, Task, text_of
+from ..operations import SENDING, Operation, SendParams
+from .older import present
+from .v0_1 import Dialect01, as_task
+
+
+class Conversation(Model):
+    """The id that this library's users keep from one message to the next."""
+
+    conversation_id: Id | None = None
+
+
+class PythonA2ADialect(Dialect01):
+    example = (
+        '{"id": "task-1", "message": {"role": "user", '
+        '"content": {"type": "text", "text": "hello"}}}'
+    )
+
+    def read_params(self, operation: Operation, params: Any) -> Model:
+        message = params.get("message") if isinstance(params, dict) else None
+        if operation in SENDING and isinstance(message, dict):
+            # In its A2A format, the library moves the message's ids into the metadata.
+            metadata = message.get("metadata")
+            ids = (metadata if isinstance(metadata, dict) else {}) | message
+            conversation = self.validate(Conversation, ids, operation).conversation_id
+            parts = {"parts": [message["content"]]} if "content" in message else {}
+            params = params | present(message=message | parts, sessionId=conversation)
+        return super().read_params(operation, params)
+
+    def write_result(self, operation: Operation, result: Any, known_as: str = "") -> Any:
+        task = as_task(result)
+        written = super().write_result(operation, task, known_as)
+        if task.status.state is State.WORKING:
+            written["status"]["state"] = "submitted"  # The library has no "working".
+        return written | {"artifacts": [{"parts": [write_content(task)]}]}
+
+    def write_params(self, operation: Operation, params: Model) -> Json:
+        written = super().write_params(operation, params)
+        if isinstance(params, SendParams):
+            message = params.message
+            written["message"] |= present(
+                content={"type": "text", "text": message.text}, conversation_id=message.context_id
+            )
+        return written
+
+    def read_event(self, result: Json) -> Event:
+        failures = [
+            part.get("message")
+            for artifact in result.get("artifacts") or []
+            for part in artifact.get("parts") or []
+            if part.get("type") == "error"
+        ]
+        if failures:
+            reason = {"role": "agent", "parts": [{"text": str(failures[0])}]}
+            result = result | {"status": {"state": "failed", "message": reason}, "artifacts": []}
+        return super().read_event(result)
+
+
+def write_content(task: Task) -> Json:
+    """A task's outcome as one "content": its answer, its question, or why it has neither."""
+    state, said = task.status.state, task.status.message
+    if state is State.COMPLETED:
+        parts = [part for artifact in task.artifacts or [] for part in artifact.parts]
+        return {"type": "text", "text": as_text(parts)}
+    words = said.text if said else f"The task is {state}."
+    return (
+        {"type": "error", "message": words} if state in FINAL else {"type": "text", "text": words}
+    )
+
+
+def write_bare_message(reply: Task | Message, asked: Json) -> Json:
+    task = as_task(reply)
+    return present(
+        content=write_content(task),
+        role="agent",
+        message_id=new_id(),
+        parent_message_id=asked.get("message_id"),
+        conversation_id=task.context_id or None,
+    )
+
+
+def as_text(parts: list[Part]) -> str:
+    """The text parts or, for want of any, the others as JSON."""
+    if any(part.text is not None for part in parts):
+        return text_of(parts)
+    values = (part.data if part.is_data else part.to_wire() for part in parts)
+    return "\n".join(json.dumps(value, ensure_ascii=False) for value in values)

@@ -1,0 +1,107 @@
+"""What a caller can ask for in A2A 1.0, with each operation's parameters and result."""
+
+from typing import Annotated
+
+from pydantic import AwareDatetime, Field
+
+from .fields import Count, HeaderValue, Id, Json, Model, RequiredId, Word
+from .model import Message, Task, WireState
+
+
+class Operation(Word):
+    """Each value is the name of the service's method that does the work."""
+
+    SEND = "send"
+    STREAM = "stream"
+    GET = "get"
+    LIST = "list_tasks"
+    CANCEL = "cancel"
+    SUBSCRIBE = "subscribe"
+    SET_WEBHOOK = "set_webhook"
+    GET_WEBHOOK = "get_webhook"
+    LIST_WEBHOOKS = "list_webhooks"
+    DELETE_WEBHOOK = "delete_webhook"
+    EXTENDED_CARD = "extended_card"
+
+
+SENDING = frozenset({Operation.SEND, Operation.STREAM})
+STREAMING = frozenset({Operation.STREAM, Operation.SUBSCRIBE})
+
+
+class WebhookCredentials(Model):
+    scheme: Annotated[HeaderValue, Field(min_length=1)]
+    credentials: HeaderValue | None = None
+
+
+class Webhook(Model):
+    """The spec's TaskPushNotificationConfig: where to post a task's events."""
+
+    id: Id | None = None
+    task_id: Id | None = None
+    url: str = Field(max_length=2048)
+    token: HeaderValue | None = None
+    authentication: WebhookCredentials | None = None
+
+
+class SendOptions(Model):
+    return_immediately: bool | None = None
+    history_length: Count | None = None
+    task_push_notification_config: Webhook | None = None
+
+
+class SendParams(Model):
+    message: Message
+    configuration: SendOptions | None = None
+    metadata: Json | None = None
+
+
+class AliasedSendParams(SendParams):
+    """A send from a client that names its own tasks. The name becomes the task's alias."""
+
+    alias: str
+
+
+class TaskParams(Model):
+    id: RequiredId
+    history_length: Count | None = None
+
+
+class ListParams(Model):
+    context_id: Id | None = None
+    status: WireState | None = None
+    status_timestamp_after: AwareDatetime | None = None
+    page_size: Annotated[int, Field(ge=1, le=100)] | None = None
+    page_token: Id | None = None
+    history_length: Count | None = None
+    include_artifacts: bool | None = None
+
+
+class WebhookParams(Model):
+    task_id: RequiredId
+    id: Id | None = None
+
+
+class TaskPage(Model):
+    tasks: list[Task]
+    next_page_token: str
+    page_size: int
+    total_size: int
+
+
+class WebhookList(Model):
+    configs: list[Webhook]
+
+
+PARAMS: dict[Operation, type[Model]] = {
+    Operation.SEND: SendParams,
+    Operation.STREAM: SendParams,
+    Operation.GET: TaskParams,
+    Operation.LIST: ListParams,
+    Operation.CANCEL: TaskParams,
+    Operation.SUBSCRIBE: TaskParams,
+    Operation.SET_WEBHOOK: Webhook,
+    Operation.GET_WEBHOOK: WebhookParams,
+    Operation.LIST_WEBHOOKS: WebhookParams,
+    Operation.DELETE_WEBHOOK: WebhookParams,
+    Operation.EXTENDED_CARD: Model,
+}
