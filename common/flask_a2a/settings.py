@@ -1,0 +1,181 @@
+"""The A2A_* settings: from arguments, then the environment, then `.env` in the working folder."""
+
+import difflib
+import io
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from dotenv import load_dotenv
+from dotenv.parser import parse_stream
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ImportString,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+)
+
+from .protocol.dialects import DIALECTS, major_minor
+
+log = logging.getLogger(__name__)
+
+
+class SettingError(ValueError):
+    """The agent cannot start as it is configured. The message names what to change."""
+
+
+def _split(value: object) -> object:
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    return value
+
+
+CommaList = Annotated[tuple[str, ...], BeforeValidator(_split)]
+Seconds = Annotated[float, Field(gt=0, le=10**9)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True)
+
+    database_url: str = Field("sqlite:///a2a-tasks.db", repr=False)
+    broker_url: str | None = Field(None, repr=False)
+    public_url: str | None = None
+    trust_proxy: bool = False
+    versions: CommaList = tuple(DIALECTS)
+    push_hosts: CommaList = ()
+    cors_origins: CommaList = ()
+    playground: bool = True
+
+    tokens: CommaList = Field((), repr=False)
+    jwks_url: str | None = None
+    jwt_issuer: str | None = None
+    jwt_audience: str | None = None
+    auth_callback: ImportString[Callable[[Any], str | None]] | None = None
+
+    max_body_bytes: PositiveInt = 16 * 2**20
+    max_output_bytes: PositiveInt = 64 * 2**20
+    max_concurrent_tasks: PositiveInt = 100
+    max_queued_tasks: NonNegativeInt | None = None
+    max_streams: PositiveInt = 2000
+    max_webhooks: PositiveInt = 10
+    keep_tasks: NonNegativeInt = 100_000
+    task_timeout: Seconds = 300
+    lease_seconds: Seconds = 15
+    grace_seconds: Annotated[float, Field(ge=0, le=10**9)] = 25
+
+    @property
+    def queue_limit(self) -> int:
+        given = self.max_queued_tasks
+        return 10 * self.max_concurrent_tasks if given is None else given
+
+    @field_validator("database_url")
+    @classmethod
+    def _known_database(cls, url: str) -> str:
+        if url.startswith(("postgresql://", "postgres://")):
+            return url
+        path = url.removeprefix("sqlite:///")
+        if path in (url, "", ":memory:"):
+            raise ValueError("must be sqlite:///FILE or postgresql://…")
+        return f"sqlite:///{Path(path).expanduser().resolve()}"
+
+    @field_validator("broker_url")
+    @classmethod
+    def _has_scheme(cls, url: str | None) -> str | None:
+        if url and "://" not in url:
+            raise ValueError("must be a URL such as redis://localhost:6379/0")
+        return url
+
+    @field_validator("public_url", "jwks_url")
+    @classmethod
+    def _web_address(cls, url: str | None) -> str | None:
+        if url and not (url.startswith(("http://", "https://")) and urlsplit(url).hostname):
+            raise ValueError("must be a URL that starts with http:// or https://")
+        return url
+
+    @field_validator("versions")
+    @classmethod
+    def _known_versions(cls, versions: tuple[str, ...]) -> tuple[str, ...]:
+        asked = set(map(major_minor, versions))
+        if not asked or asked - DIALECTS.keys():
+            raise ValueError(f"must list some of {', '.join(DIALECTS)}, with commas between")
+        return tuple(version for version in DIALECTS if version in asked)
+
+    @field_validator("push_hosts")
+    @classmethod
+    def _bare_hosts(cls, hosts: tuple[str, ...]) -> tuple[str, ...]:
+        if any(set(host) & set("/*@; ") for host in hosts):
+            raise ValueError(
+                "must list hosts with commas, such as hooks.example.com,127.0.0.1:9000"
+            )
+        return tuple(f"[{host}]" if host == "::1" else host.lower() for host in hosts)
+
+    @field_validator("cors_origins")
+    @classmethod
+    def _whole_origins(cls, origins: tuple[str, ...]) -> tuple[str, ...]:
+        origins = tuple(origin.lower().rstrip("/") for origin in origins)
+        if any(origin.count("/") != 2 or set(origin) & set("*; ") for origin in origins):
+            raise ValueError("must list origins with commas, such as https://app.example.com")
+        return origins
+
+    @field_validator("tokens")
+    @classmethod
+    def _users_with_secrets(cls, tokens: tuple[str, ...]) -> tuple[str, ...]:
+        pairs = [[half.strip() for half in token.split(":", 1)] for token in tokens]
+        if not all(len(pair) == 2 and all(pair) and len(pair[1].split()) == 1 for pair in pairs):
+            raise ValueError("must look like user:secret,user:secret")
+        if len({secret for _, secret in pairs}) < len(pairs):
+            raise ValueError("gives the same secret twice")
+        return tuple(":".join(pair) for pair in pairs)
+
+
+def load_settings(**arguments: Any) -> Settings:
+    _load_env_file(Path(".env"))
+    names = {f"A2A_{field.upper()}": field for field in Settings.model_fields}
+    for name in os.environ.keys() - names.keys():
+        if name.startswith("A2A_") and (near := difflib.get_close_matches(name, names, 1, 0.85)):
+            log.warning("%s is not a setting. Did you mean %s?", name, near[0])
+    found = {field: os.environ.get(name, "").strip() for name, field in names.items()}
+    given = {field: text for field, text in found.items() if text}
+    try:
+        settings = Settings.model_validate(given | arguments)
+    except ValidationError as error:
+        # Built from the parts that hold no value, since a value may be a secret.
+        first = error.errors()[0]
+        field, problem = str(first["loc"][0]), first["msg"].removeprefix("Value error, ")
+        if field not in Settings.model_fields:
+            raise TypeError(f"Agent() has no argument {field!r}.") from None
+        name = f"The argument {field}" if field in arguments else f"A2A_{field.upper()}"
+        raise SettingError(f"{name}: {problem}.") from None
+    jwt = (settings.jwks_url, settings.jwt_issuer, settings.jwt_audience)
+    if any(jwt) and not all(jwt):
+        raise SettingError("A2A_JWKS_URL, A2A_JWT_ISSUER and A2A_JWT_AUDIENCE go together.")
+    return settings
+
+
+def missing_extra(extra: str, needed_by: str) -> SettingError:
+    return SettingError(
+        f"{needed_by} needs the {extra} extra: flask-a2a[{extra}]. "
+        f"In a clone of flask-a2a, run: pip install '.[{extra}]'"
+    )
+
+
+def _load_env_file(path: Path) -> None:
+    if not path.is_file():
+        return
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise SettingError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    # dotenv skips a line that it cannot read, which could leave an agent without its tokens.
+    for line in parse_stream(io.StringIO(text)):
+        if line.error or (line.key and (line.value is None or not line.key.isprintable())):
+            raise SettingError(f"{path}, line {line.original.line}: write it as NAME=value.")
+    load_dotenv(stream=io.StringIO(text))

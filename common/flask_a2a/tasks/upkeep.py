@@ -1,0 +1,99 @@
+"""What keeps tasks from being stranded: leases, timeouts, the queue, purging and a clean stop.
+
+A running task holds a lease that its process renews. If the process dies, the lease runs out and
+any other fails the task. It is not run again, because that could bill or book twice.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from ..protocol.model import State
+from .database import StoreUnavailable
+from .purge import purge
+from .run import Run, out_of_time
+from .runner import Runner
+
+log = logging.getLogger(__name__)
+
+LOST = "The process that ran this task stopped, and its lease ran out. Send the message again."
+SHUT_DOWN = "The server shut down before this task finished. Send the message again."
+
+
+class Upkeep:
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner
+        self.store = runner.store
+        self.settings = runner.settings
+        self.stopped = threading.Event()
+
+    def start(self) -> None:
+        # Leases have a thread to themselves, so that a slow broker or purge cannot cost one.
+        for chores in (
+            [self.renew_leases, self.fail_overdue, self.fail_abandoned],
+            [self.runner.take_queued, partial(purge, self.store, self.settings.keep_tasks)],
+        ):
+            threading.Thread(
+                target=self._repeat, args=chores, name="a2a-upkeep", daemon=True
+            ).start()
+        if self.settings.push_hosts:
+            from .push import Pusher  # It brings in requests, which most agents never need.
+
+            Pusher(self.store, self.settings, self.stopped).start()
+
+    def _repeat(self, *chores: Callable[[], None]) -> None:
+        while not self.stopped.is_set():
+            try:
+                for chore in chores:
+                    chore()
+            except StoreUnavailable as error:
+                log.warning("%s", error)
+            except Exception:
+                log.exception("Upkeep failed, and will try again")
+            self.stopped.wait(min(self.settings.lease_seconds / 4, 1))
+
+    def renew_leases(self) -> None:
+        now, lease = time.time(), self.settings.lease_seconds
+        tasks = [run.task for run in self.runner.runs.copy() if run.task.seq]
+        if aging := [task for task in tasks if task.lease_until < now + lease * 0.8]:
+            with self.store.database.transaction() as execute:
+                for task in aging:
+                    execute("UPDATE tasks SET lease_until = ? WHERE id = ?", now + lease, task.id)
+            for task in aging:
+                task.lease_until = now + lease
+
+    def fail_overdue(self) -> None:
+        """Ends a task whose skill is stuck in a blocking call, and gives its slot to another."""
+        for run in self.runner.runs.copy():
+            if time.monotonic() > run.deadline:
+                self._abandon(run, out_of_time(self.settings))
+
+    def fail_abandoned(self) -> None:
+        for task in self.store.select("state = 'working' AND lease_until < ?", time.time()):
+            self.store.append(task, [task.status(State.FAILED, LOST)])
+
+    def check_not_stuck(self, task_id: str) -> None:
+        """A task long past its lease means a store that takes no writes. Trying one says why."""
+        long_ago = time.time() - max(self.settings.lease_seconds, 5)
+        if self.store.count("id = ? AND state = 'working' AND lease_until < ?", task_id, long_ago):
+            self.fail_abandoned()
+
+    def stop(self, grace_seconds: float) -> None:
+        """Lets running tasks finish for a while, then fails the rest. Queued tasks stay queued."""
+        self.runner.closing = True
+        give_up_at = time.monotonic() + grace_seconds
+        while self.runner.busy and time.monotonic() < give_up_at:
+            time.sleep(0.02)
+        with suppress(StoreUnavailable):
+            for run in self.runner.runs.copy():
+                self._abandon(run, SHUT_DOWN)
+        self.stopped.set()
+        self.store.watcher.wake_all()
+
+    def _abandon(self, run: Run, reason: str) -> None:
+        if run.task.seq and run.task.state is State.WORKING:
+            self.store.append(run.task, [run.task.status(State.FAILED, reason)], blind=True)
+        self.runner.release(run)
