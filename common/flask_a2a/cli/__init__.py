@@ -1,0 +1,29 @@
+"""The flask-a2a command."""
+
+import importlib
+
+import click
+
+# Each is a module here, with a click command of the same name.
+COMMANDS = ("serve", "worker")
+
+
+class Commands(click.Group):
+    """Imports only the command that is run, so that each starts quickly."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(
+            importlib.import_module(f".{cmd_name}", __name__), cmd_name
+        )
+        return command
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="flask-a2a")
+def main() -> None:
+    """Serve, call and check agents that speak the Agent2Agent protocol."""
