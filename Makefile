@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n 3
+PYTEST_MARKS ?= not live
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate
+
+.PHONY: help demo serve test test-all test-live lint bench pins
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+
+demo: .venv/installed ## Start the agents, drive each with its client, and stop them
+	@$(BIN)/python scripts/demo.py
+
+serve: .venv/installed ## Serve every agent at http://127.0.0.1:8000
+	@$(BIN)/flask-a2a serve
+
+test: .venv/installed-dev ## Run the tests that need only Python
+	$(PYTEST)
+
+test-all: .venv/installed-dev ## Also test with other SDKs, PostgreSQL, Redis, nginx and Chromium
+	$(PYTEST) -m '$(PYTEST_MARKS)'
+
+test-live: .venv/installed-dev ## Test the summarizer on the model that OPENAI_BASE_URL names
+	$(BIN)/pytest -m live
+
+lint: .venv/installed-dev ## Check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/installed-dev ## Measure the echo agent beside other servers
+	$(BIN)/python -m bench
+
+pins: .venv/installed-dev ## Pin the newest dependencies in the requirements files
+	(echo '-e .'; $(COMPILE) pyproject.toml) > requirements.txt
+	$(COMPILE) pyproject.toml --all-extras --group dev > requirements-dev.txt
+
+.venv/installed: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r requirements.txt
+	@touch $@
+
+.venv/installed-dev: .venv/installed requirements-dev.txt
+	$(BIN)/pip install --quiet -r requirements-dev.txt
+	@touch $@

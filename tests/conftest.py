@@ -1,0 +1,48 @@
+import os
+
+import pytest
+
+from flask_a2a import Agent
+from support.servers import Server
+
+
+@pytest.fixture(autouse=True)
+def isolated(request, tmp_path, monkeypatch):
+    """Each test gets an empty working folder, and none of the developer's settings or keys."""
+    before = os.environ.copy()
+    prefixes = ("A2A_",) if request.node.get_closest_marker("live") else ("A2A_", "OPENAI_")
+    for name in before:
+        if name.startswith(prefixes):
+            del os.environ[name]
+    monkeypatch.chdir(tmp_path)
+    yield
+    os.environ.clear()
+    os.environ.update(before)
+
+
+@pytest.fixture
+def make_agent():
+    """Builds agents in this process, and stops their threads afterwards."""
+    made = []
+
+    def make(name="Test Agent", **options):
+        made.append(Agent(__name__, name, **options))
+        return made[-1]
+
+    yield make
+    for agent in made:
+        agent.close(grace_seconds=0)
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts `flask-a2a serve` on a free port. Keywords are environment variables."""
+    started = []
+
+    def start(*arguments, **environment):
+        started.append(Server(tmp_path, *arguments, **environment))
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.stop()
