@@ -1,5 +1,6 @@
 """gunicorn, set up for long streams and for stopping without stranding a task."""
 
+import _thread
 import logging
 import math
 import os
@@ -66,7 +67,8 @@ class Server(BaseApplication):  # type: ignore[misc]
     def _worker_started(self, worker: Any) -> None:
         def terminated(*arguments: Any) -> None:
             worker.handle_exit(*arguments)
-            self._close_agents(None)
+            # Thread.start would wait, which a signal handler under gevent may not do.
+            _thread.start_new_thread(self._close_agents, (None,))
 
         signal.signal(signal.SIGTERM, terminated)
         for agent in self._agents:

@@ -7,7 +7,7 @@ Messages and artifacts are both made of Parts. Each change to a task is an Event
 import base64
 from collections.abc import Iterable
 from enum import Enum
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field, model_validator
 
@@ -103,12 +103,11 @@ def files_of(parts: Iterable[Part]) -> list[File]:
     return [part.to_file() for part in parts if part.is_file]
 
 
-class Content(Model):
-    """What messages and artifacts have in common."""
+class HasParts:
+    """The plain ways to read a message or an artifact."""
 
-    parts: list[Part]
-    metadata: Json | None = None
-    extensions: Names | None = None
+    if TYPE_CHECKING:
+        parts: list[Part]
 
     @property
     def text(self) -> str:
@@ -123,19 +122,24 @@ class Content(Model):
         return files_of(self.parts)
 
 
-class Message(Content):
-    parts: list[Part] = Field(min_length=1, max_length=MAX_PARTS)
+class Message(HasParts, Model):
     message_id: RequiredId
     role: WireRole
+    parts: list[Part] = Field(min_length=1, max_length=MAX_PARTS)
     task_id: Id | None = None
     context_id: Id | None = None
+    metadata: Json | None = None
+    extensions: Names | None = None
     reference_task_ids: Names | None = None
 
 
-class Artifact(Content):
+class Artifact(HasParts, Model):
     artifact_id: str
     name: str | None = None
     description: str | None = None
+    parts: list[Part]
+    metadata: Json | None = None
+    extensions: Names | None = None
 
 
 class Status(Model):

@@ -86,7 +86,8 @@ class SQLite:
             self._lock.release()
 
     def may_have_changed(self) -> bool:
-        before, [(self._data_version,)] = self._data_version, self.query("PRAGMA data_version")
+        before = self._data_version
+        self._data_version = int(self.query("PRAGMA data_version")[0][0])
         return before != self._data_version
 
     def tables(self) -> set[str]:

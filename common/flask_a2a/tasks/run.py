@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
+from typing import cast
 
 from ..protocol.errors import UnreadableFile
 from ..protocol.fields import new_id
@@ -159,6 +160,6 @@ def out_of_time(settings: Settings) -> str:
 
 
 def _yields_then_return(values: Iterator[object]) -> Generator[object, None, None]:
-    returned = yield from values
+    returned = yield from cast("Generator[object, None, object]", values)
     if returned is not None:
         yield returned

@@ -20,7 +20,7 @@ def site(agents: Mapping[str, Served]) -> DispatcherMiddleware:
     root.register_error_handler(Exception, error_reply)
 
     def cards() -> dict[str, Any]:
-        urls = {base_url(agent.settings, agent.mount): agent for agent in agents.values()}
+        urls = {base_url(agent.settings) + agent.mount: agent for agent in agents.values()}
         return {url: agent.card(url) for url, agent in urls.items()}
 
     @root.get("/")
