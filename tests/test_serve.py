@@ -1,0 +1,132 @@
+"""`flask-a2a serve`, and the other ways to run an agent."""
+
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+import requests
+
+from support.servers import COMMAND, LAB, ROOT, Process, answers, free_port, program
+from support.wire import Caller, said, state, text
+
+
+def refusal(*arguments):
+    ended = subprocess.run(
+        [*COMMAND, "serve", *arguments], capture_output=True, text=True, timeout=60
+    )
+    assert ended.returncode != 0
+    assert "Traceback" not in ended.stderr
+    return ended.stderr
+
+
+@pytest.mark.parametrize("versions", ["1.0,0.3,0.1", "0.3", "0.1"])
+def test_each_printed_curl_command_works_when_pasted(serve, versions):
+    program("curl")
+    server = serve("echo", "math", A2A_VERSIONS=versions)
+    commands = re.findall(r"^  (curl .*)$", server.log, re.MULTILINE)
+    replies = [subprocess.check_output(command, shell=True, text=True) for command in commands]
+    assert "Echo: hello a2a" in replies[0]
+    assert "The sum is" in json.dumps(json.loads(replies[1])["result"])
+
+
+def test_one_agent_is_at_the_root(serve):
+    assert text(Caller(serve("echo").url).send("hi")) == "Echo: hi"
+
+
+def test_several_agents_are_each_under_their_name_and_listed_at_the_root(serve):
+    server = serve()
+    names = [path.stem.removesuffix("_agent") for path in (ROOT / "agents").glob("*_agent.py")]
+    index, no_card = (requests.get(server.url + path) for path in ("/", "/.well-known/agent.json"))
+    assert no_card.status_code == 404
+    for url in (f"{server.url}/{name}" for name in names):
+        assert url in index.text
+        assert url in no_card.json()["error"]["message"]
+        assert requests.get(f"{url}/.well-known/agent-card.json").json()["url"] == url
+    for path in ("/echo", "/echo/", "/echo/tasks"):
+        caller = Caller(server.url + path)
+        assert caller.post("send", caller.params("hi"), allow_redirects=False).status_code == 200
+
+
+def test_a_port_in_use_is_named():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = str(taken.getsockname()[1])
+        assert f"Port {port} is already in use" in refusal("echo", "--port", port)
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("\nimport no_such_thing", "mine.py, line 2: ModuleNotFoundError"),
+        ("def broken(:", "SyntaxError"),
+        ("app = 5", "has no `app = Agent(...)`"),
+        ("import flask_a2a\napp = flask_a2a.Agent(__name__, 'A')", "has no skill"),
+    ],
+)
+def test_a_file_that_is_no_agent_gets_a_short_message(tmp_path, source, cause):
+    (tmp_path / "mine.py").write_text(source)
+    assert cause in refusal("mine.py")
+
+
+def test_an_unknown_name_lists_the_bundled_agents():
+    assert "echo" in refusal("ecko")
+
+
+def test_two_agents_of_one_name_are_refused(tmp_path):
+    (tmp_path / "twin.py").write_text((ROOT / "agents" / "echo_agent.py").read_text())
+    assert "Two agents are named 'Echo Agent'" in refusal("echo", "twin.py")
+
+
+def test_a_store_that_cannot_be_opened_names_the_setting(tmp_path):
+    (tmp_path / "a2a-tasks.db").write_text("These words are not a database. " * 10)
+    assert "A2A_DATABASE_URL" in refusal("echo")
+    os.environ["A2A_DATABASE_URL"] = "sqlite:///no/such/folder.db"
+    assert "A2A_DATABASE_URL" in refusal("echo")
+
+
+@pytest.mark.parametrize("flags", [["--workers", "2"], ["--gevent"]])
+def test_ctrl_c_stops_promptly_with_streams_open(serve, flags):
+    server = serve(LAB, *flags)
+    caller = Caller(server.url)
+    running = caller.stream("60", skill="blocking")
+    subscription = caller.subscribe(caller.send("Hello", skill="greet")["id"])
+    task_id, _ = next(running)["id"], next(subscription)
+
+    started = time.monotonic()
+    server.signal_group(signal.SIGINT)
+    assert server.process.wait(timeout=20) == 0
+    assert time.monotonic() - started < 5
+    assert "Traceback" not in server.log
+    task = Caller(serve(LAB).url).get(task_id)
+    assert state(task) == "failed"
+    assert "shut down" in said(task)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "flask --app {agents}/echo_agent.py run --port {port}",
+        "gunicorn --threads 8 --pythonpath {agents} -b 127.0.0.1:{port} echo_agent:app",
+        "gunicorn --preload -w 2 --pythonpath {agents} -b 127.0.0.1:{port} echo_agent:app",
+    ],
+)
+def test_an_agent_is_an_ordinary_flask_app(tmp_path, command):
+    port = free_port()
+    words = [word.format(agents=ROOT / "agents", port=port) for word in command.split()]
+    url = f"http://127.0.0.1:{port}"
+    with Process(tmp_path, [sys.executable, "-m", *words], HOME=tmp_path) as server:
+        server.wait_until(lambda: answers(url))
+        assert text(Caller(url).send("hi")) == "Echo: hi"
+
+
+def test_starting_an_agent_imports_nothing_that_it_may_never_need():
+    script = "from flask_a2a.cli import serve; serve.load_agents(['echo', 'summarizer'])"
+    script += "; import sys; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "flask" in loaded
+    assert not {"openai", "requests", "celery", "psycopg"} & set(loaded)
