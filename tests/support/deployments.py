@@ -4,14 +4,33 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from support.servers import LAB, Server
+import pytest
 
-DEPLOYMENTS = ["sqlite", "sqlite-gevent"]
+from support.servers import COMMAND, LAB, Process, Server
+from support.services import PostgreSQL, Redis
+
+POSTGRESQL = pytest.param("postgresql", marks=pytest.mark.external)
+CELERY = pytest.param("postgresql-celery", marks=pytest.mark.external)
+DEPLOYMENTS = ["sqlite", "sqlite-gevent", POSTGRESQL, CELERY]
+STORES = ["sqlite", POSTGRESQL]
+
+
+class Worker(Process):
+    """`flask-a2a worker`, with its agents loaded."""
+
+    def __init__(self, folder, *targets, **environment):
+        super().__init__(folder, [*COMMAND, "worker", *targets], **environment)
+        self.wait_until(lambda: "Running the skills" in self.log)
 
 
 @dataclass
 class Deployment:
     folder: Path
+    environment: dict
+    flags: list
+    stack: ExitStack
+    postgresql: PostgreSQL | None = None
+    redis: Redis | None = None
     servers: list = field(default_factory=list)
     workers: list = field(default_factory=list)
 
@@ -28,12 +47,29 @@ class Deployment:
         path = self.folder / name
         return path.read_text().split() if path.exists() else []
 
+    def add_server(self, *flags):
+        server = Server(self.folder, LAB, *self.flags, *flags, **self.environment)
+        self.servers.append(self.stack.enter_context(server))
+        return server
+
+    def add_worker(self):
+        self.workers.append(self.stack.enter_context(Worker(self.folder, LAB, **self.environment)))
+        return self.workers[-1]
+
 
 @contextmanager
-def deploy(kind, folder, **environment):
-    flags = ["--gevent"] if "gevent" in kind else []
+def deploy(kind, folder, servers=2, workers=2, **environment):
+    """Only a kind with Celery has workers."""
     with ExitStack() as stack:
-        servers = [
-            stack.enter_context(Server(folder, LAB, *flags, **environment)) for _ in range(2)
-        ]
-        yield Deployment(folder, servers)
+        lab = Deployment(folder, environment, ["--gevent"] if "gevent" in kind else [], stack)
+        if "postgresql" in kind:
+            lab.postgresql = stack.enter_context(PostgreSQL())
+            environment["A2A_DATABASE_URL"] = lab.postgresql.url
+        if "celery" in kind:
+            lab.redis = stack.enter_context(Redis())
+            environment["A2A_BROKER_URL"] = lab.redis.url
+            for _ in range(workers):
+                lab.add_worker()
+        for _ in range(servers):
+            lab.add_server()
+        yield lab

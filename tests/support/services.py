@@ -1,0 +1,125 @@
+"""Throwaway PostgreSQL, Redis and nginx servers on loopback, from the installed programs."""
+
+import os
+import pwd
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import psycopg
+
+from support.servers import eventually, free_port, program
+
+# Every URL here holds it, so any test can check that no log does.
+PASSWORD = "s3cret-of-a-service"
+
+
+class Service:
+    """A server that keeps its port and its files when it is stopped and started again."""
+
+    stop_signal = signal.SIGTERM
+
+    def __init__(self, port=None):
+        self.port = port or free_port()
+        self.process = None
+        # Not under pytest's folder, which only its owner can enter.
+        self.folder = Path(tempfile.mkdtemp(prefix="flask-a2a-"))
+        self.options = {"cwd": self.folder, "stderr": subprocess.STDOUT}
+        if os.getuid() == 0:  # PostgreSQL refuses to run as root.
+            nobody = pwd.getpwnam("nobody")
+            os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+            self.options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+
+    def command(self):
+        raise NotImplementedError
+
+    def is_ready(self):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+            return True
+
+    def start(self):
+        log = self.folder / "log"
+        with log.open("a") as output:
+            self.process = subprocess.Popen(self.command(), stdout=output, **self.options)
+        eventually(lambda: self.process.poll() is not None or self.is_ready(), 60)
+        assert self.process.poll() is None, log.read_text()
+
+    def stop(self):
+        if self.process:
+            self.process.send_signal(self.stop_signal)
+            self.process.wait()
+
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+
+class PostgreSQL(Service):
+    # An immediate shutdown, so each start after the first is a recovery from a crash.
+    stop_signal = signal.SIGQUIT
+
+    @property
+    def url(self):
+        return f"postgresql://agent:{PASSWORD}@127.0.0.1:{self.port}/postgres"
+
+    def command(self):
+        debian = [str(folder) for folder in Path("/usr/lib/postgresql").glob("*/bin")]
+        initdb = program("initdb", os.pathsep.join([*debian, os.environ["PATH"]]))
+        if not (self.folder / "data").exists():
+            (self.folder / "password").write_text(PASSWORD)
+            (self.folder / "password").chmod(0o644)
+            flags = "-D data -U agent --pwfile=password -A password -E UTF8 --no-locale --no-sync"
+            subprocess.run(
+                [initdb, *flags.split()], check=True, stdout=subprocess.PIPE, **self.options
+            )
+        flags = f"-D data -h 127.0.0.1 -p {self.port} -c fsync=off -c unix_socket_directories="
+        return [Path(initdb).with_name("postgres"), *flags.split()]
+
+    def is_ready(self):
+        with suppress(psycopg.OperationalError), psycopg.connect(self.url):
+            return True
+
+
+class Redis(Service):
+    """Saves nothing, so a restart loses every message."""
+
+    stop_signal = signal.SIGKILL
+
+    @property
+    def url(self):
+        return f"redis://:{PASSWORD}@127.0.0.1:{self.port}/0"
+
+    def command(self):
+        flags = f"--bind 127.0.0.1 --port {self.port} --requirepass {PASSWORD} --save"
+        return [program("redis-server"), *flags.split(), ""]
+
+
+class Nginx(Service):
+    """`site` is the inside of nginx's http block. It must listen on `port`."""
+
+    def __init__(self, site, port):
+        super().__init__(port)
+        self.site = site
+
+    def command(self):
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        paths = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
+        config = self.folder / "nginx.conf"
+        config.write_text(
+            f"daemon off; pid pid; events {{}} http {{ access_log off; {paths}\n{self.site} }}"
+        )
+        config.chmod(0o644)
+        nginx = program("nginx", f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+        return [nginx, "-p", self.folder, "-c", config, "-e", "stderr"]
