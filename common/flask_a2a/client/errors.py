@@ -1,0 +1,53 @@
+"""The ways that a call goes wrong. A task that fails is not one of them: it is a value."""
+
+from ..protocol.errors import A2AError, Fault
+
+LONGEST_MESSAGE = 2000
+
+
+class CallError(A2AError):
+    """Reads as one printable line, although it may quote the agent."""
+
+    task_id: str | None = None
+
+    def __str__(self) -> str:
+        words = super().__str__()[:LONGEST_MESSAGE]
+        words += f" (task {self.task_id})" if self.task_id else ""
+        return " ".join("".join(each if each.isprintable() else " " for each in words).split())
+
+
+class InvalidCall(CallError, ValueError):
+    """The caller's own mistake. Nothing was sent."""
+
+
+class Unreachable(CallError):
+    """No connection, or one that broke."""
+
+
+class Unauthorized(CallError):
+    """The agent wants other credentials, or ours would have gone to another origin."""
+
+
+class TimedOut(CallError, TimeoutError):
+    """The deadline passed. The task, if there is one, goes on."""
+
+
+class TaskError(CallError):
+    """`raise_for_state` found a task that has not completed."""
+
+
+class RemoteError(CallError):
+    """The agent refused the call, or its reply is not A2A. `code` is the JSON-RPC code."""
+
+    def __init__(self, message: str, code: int | None = None, http_status: int = 200) -> None:
+        super().__init__(message)
+        self.code = code
+        self.http_status = http_status
+
+    @property
+    def is_unknown_call(self) -> bool:
+        """Whether the server has no such path, method or version, so that nothing ran."""
+        faults = (Fault.INVALID_REQUEST, Fault.METHOD_NOT_FOUND, Fault.VERSION_NOT_SUPPORTED)
+        if self.code is None:
+            return self.http_status in (404, 405)
+        return self.code in [fault.code for fault in faults]

@@ -1,0 +1,79 @@
+"""A caller's arguments, as the params of an operation."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from ..protocol.fields import Model, new_id
+from ..protocol.file import File
+from ..protocol.model import Message, Part, Role
+from ..protocol.operations import SendParams, TaskParams
+from .errors import InvalidCall
+from .results import Task
+
+Shape = TypeVar("Shape", bound=Model)
+
+
+def send_params(
+    text: str | None,
+    wait: bool = True,
+    *,
+    data: Any = None,
+    files: Iterable[File | str | os.PathLike[str]] = (),
+    skill: str | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    task: Task | str | None = None,
+    context_id: str | None = None,
+    webhook: str | None = None,
+    webhook_token: str | None = None,
+) -> SendParams:
+    try:
+        # Python would write NaN, and half of a surrogate pair, neither of which JSON can hold.
+        json.dumps([text, data, dict(metadata or {})], allow_nan=False, ensure_ascii=False).encode()
+        parts = [] if text is None else [Part(text=text)]
+        parts += [] if data is None else [Part(data=data)]
+        parts += [Part.from_file(_as_file(each)) for each in files]
+    except (TypeError, ValueError, OSError) as error:
+        raise InvalidCall(f"The message cannot be sent: {error}") from None
+    if not parts:
+        raise InvalidCall("There is nothing to send. Give text, data or a file.")
+    message = checked(
+        Message,
+        message_id=new_id(),
+        role=Role.USER,
+        parts=parts,
+        task_id=task.id if isinstance(task, Task) else task,
+        context_id=context_id or (task.context_id if isinstance(task, Task) else None),
+        metadata={**(metadata or {}), **({"skillId": skill} if skill else {})} or None,
+    )
+    options = {
+        "return_immediately": None if wait else True,
+        "task_push_notification_config": webhook and {"url": webhook, "token": webhook_token},
+    }
+    configuration = options if any(options.values()) else None
+    return checked(SendParams, message=message, configuration=configuration)
+
+
+def _as_file(file: File | str | os.PathLike[str]) -> File:
+    return file if isinstance(file, File) else File(Path(file).read_bytes(), Path(file).name)
+
+
+def task_params(task: Task | str) -> TaskParams:
+    task_id = task.id if isinstance(task, Task) else task.strip()
+    if not task_id:
+        raise InvalidCall(
+            "There is no task id. An agent that answers with a message keeps no task."
+        )
+    return checked(TaskParams, id=task_id)
+
+
+def checked(shape: type[Shape], **fields: Any) -> Shape:
+    try:
+        return shape(**fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InvalidCall(f"{first['loc'][-1]}: {first['msg']}.") from None
