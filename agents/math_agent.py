@@ -1,0 +1,180 @@
+"""Adds up a list of numbers exactly, and works out arithmetic.
+
+It shows two skills in one agent, data and file parts, and how to refuse what reads two ways.
+Run it with: python math_agent.py
+"""
+
+import ast
+import decimal
+import math
+import operator
+import re
+import unicodedata
+from fractions import Fraction
+from functools import reduce
+from typing import Any
+
+from flask_a2a import Agent, Rejected, Turn
+
+app = Agent(__name__, "Math Agent")
+
+MAX_DIGITS, MAX_EXPRESSION, MAX_LIST = 1000, 1000, 5_000_000
+TOO_BIG = f"A number here would need more than {MAX_DIGITS} digits, which is the limit."
+EXACT = decimal.Context(MAX_DIGITS, Emin=0, Emax=MAX_DIGITS - 1, traps=[decimal.Inexact])
+
+SEPARATOR = re.compile(r"""[\s,;|=()\[\]{}"`、。“”«»]+|(?<!\de)\+|(?<!\d):|\B'|'\B|\.{3}""", re.I)
+NUMBER = re.compile(r"-?(\d+(_\d+)*(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.I)
+
+# Digits that stand apart from their neighbours and could be one number, or several.
+START, END = r"""(?<![^\s;|=:("'])[-+$€£¥₹]{0,2}""", r"(?!,\S|\.?\d)"
+THOUSANDS = rf"{START}(?<!\d )[1-9]\d?\d?((,\d\d)*,\d{{3}}|([, '])\d{{3}}(\3\d{{3}})*)(\.\d+)?{END}"
+DECIMAL_COMMA = rf"{START}(\d+|[1-9]\d?\d?(\.\d{{3}})+),\d+{END}"
+TWO_WAYS = {
+    rf"{THOUSANDS}(?! \d\d?\b)|\b[1-9]\d?\d?[, ]0\d\d\b": "may hold a thousands separator. "
+    "Write 1000 for one number, and put a comma and a space between numbers",
+    DECIMAL_COMMA: "may hold a decimal comma. "
+    "Write 1.5 for one number, and put a comma and a space between numbers",
+    r"[\d)] *([*×÷^]|\*\*| [-/%x] | (times|divided by) ) *[-(.]*\d|[\d)] ?[-/%] ?\(|-\(|\d\(\d"
+    r"|\A[ (]*-?\d[\d.]*([-/%+]\d[\d.]*)*[-/%]\d[\d.]*(\+\d[\d.]*)*[ )=?]*\Z": "is arithmetic. "
+    'Send it to the other skill, with {"skillId": "calculate"} in the message\'s metadata',
+    r"(?<![a-z-])(-|minus|negative) +\.?\d+|\b\d+-(?!\S)": "may be a negative number. "
+    "Put the minus sign right before the digits, or leave it out",
+    r"(?m)^ *\d+[.)] +\S+": "may be a numbered line. Leave the numbering out",
+    r"(?<!\w)\([\d.]+\)": "may be a negative amount. Use a minus sign, or no brackets",
+}
+# With no other number in sight, 100,200 and 1,5 are lists: nobody asks for the sum of one number.
+SHORT_LIST = re.compile(
+    r'[^\d"$€£¥₹]*([1-9]\d\d([, ][1-9]\d\d)+|(?!\d\d?,\d{3}\b)\d+,(0|[1-9]\d*))[^\d"$€£¥₹]*'
+)
+
+
+@app.skill(id="sum", examples=["5018, 1, 5, 6 ,a,b,c"], input_modes=["text/*", "application/json"])
+def add_up(turn: Turn) -> tuple[str, dict[str, Any]]:
+    """Adds up the numbers in a text, in a text or CSV file, or in {"numbers": [1, 2]}."""
+    texts = [turn.text, *(file.text for file in turn.files)]
+    if turn.data is not None:
+        listed = turn.data.get("numbers") if isinstance(turn.data, dict) else turn.data
+        if not isinstance(listed, list):
+            raise Rejected('Send data as {"numbers": [1, 2.5, "0.1"]}.')
+        texts.append("; ".join(f'"{each}"' for each in listed))
+    if sum(map(len, texts)) > MAX_LIST:
+        raise Rejected(f"The list is over the limit of {MAX_LIST:,} characters.")
+
+    items = [item for text in texts for item in split(plain(text))]
+    others = [item for item in items if not NUMBER.fullmatch(item)]
+    skipped = [item for item in others if any(map(str.isnumeric, item))]
+    numbers = [exactly(item) for item in items if NUMBER.fullmatch(item)]
+    try:
+        total = f"{reduce(EXACT.add, numbers, decimal.Decimal(0)).normalize(EXACT):f}"
+    except decimal.Inexact:
+        raise Rejected(TOO_BIG) from None
+
+    found = [str(number) for number in numbers]  # Many clients would round a JSON number.
+    answer = f"Found {len(found)} valid numbers: [{', '.join(found)}]\nThe sum is: {total}"
+    if skipped:
+        answer += f"\nSkipped: {', '.join(skipped)}"
+    return answer, {"numbers": found, "sum": total, "skipped": skipped}
+
+
+def split(text: str) -> list[str]:
+    """The items of a list, unless it can be read in two ways."""
+    text = "\n".join(text.strip().splitlines())
+    if "\n" in text and not re.search(r"(?m)^(?! *- ).*\d", text):
+        text = re.sub(r"(?m)^ *- ", "", text)  # A dash before every number is a bullet.
+    if "\n" in text and re.search(r'(?m)^[^\n;\t,]*[^\d\s,]\d*,"?[^\W\d]', text):
+        # Under a CSV heading such as name,price every comma outside quotes ends a cell.
+        text = re.sub(r'("[^"]*")|,', lambda found: found[1] or ";", text)
+    if not SHORT_LIST.fullmatch(text):
+        for pattern, problem in TWO_WAYS.items():
+            if found := re.search(pattern, text):
+                line = text.count("\n", 0, found.start()) + 1
+                raise Rejected(f"{found[0][:40]!r} on line {line} {problem}.")
+    return [item.rstrip(".!?") for item in SEPARATOR.split(text)]
+
+
+def plain(text: str) -> str:
+    """Spells digits, signs and spaces in ASCII. ² and ½ are left, since they are not 2 and 1/2."""
+    table = {"−": "-", "٫": ".", "٬": "'", "،": ",", "؛": ";", "‘": "'", "’": "'"}
+    for char in set(text) - table.keys():
+        kind = unicodedata.category(char)
+        usual = str(int(char)) if kind == "Nd" else unicodedata.normalize("NFKC", char)
+        table[char] = {"No": char, "Pd": "-", "Cf": ""}.get(kind, usual)
+    return text.translate(str.maketrans(table))
+
+
+def exactly(digits: str) -> decimal.Decimal:
+    try:
+        return EXACT.create_decimal(digits.replace("_", ""))
+    except decimal.Inexact:
+        raise Rejected(TOO_BIG) from None
+
+
+OPERATORS: dict[type[ast.AST], Any] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+}
+
+
+@app.skill(examples=["2 * (3 + 4)", "2 ** 100 / 8"], input_modes=["text/plain"])
+def calculate(turn: Turn) -> tuple[str, dict[str, Any]]:
+    """Works out an expression made of numbers, + - * / % ** and parentheses."""
+    typed = "\n".join([turn.text, *(file.text for file in turn.files)])
+    if len(typed) > MAX_EXPRESSION:
+        raise Rejected(f"The expression is over the limit of {MAX_EXPRESSION} characters.")
+    source = " ".join(plain(typed).lower().split()).removeprefix("what is").strip(" =?")
+    source = source.replace("×", "*").replace("÷", "/").replace("^", "**")
+    if re.search(r"\d% ?[-+]", source):
+        raise Rejected("% gives a remainder here. Write a percentage as 0.5 or 50/100.")
+    try:
+        if not re.fullmatch(r"[-+*/%()\d ._e]+", source):
+            raise SyntaxError
+        value = evaluate(ast.parse(source, mode="eval").body, source)
+    except (SyntaxError, RecursionError, MemoryError):
+        raise Rejected("Send numbers, + - * / % ** and parentheses, as in 2.5 * (3 + 4).") from None
+    except ZeroDivisionError:
+        raise Rejected("Division by zero has no result.") from None
+    except OverflowError:
+        raise Rejected(TOO_BIG) from None
+
+    result = decimal.Context(MAX_DIGITS).divide(*value.as_integer_ratio())
+    exact = isinstance(value, Fraction) and value == Fraction(result)
+    digits = f"{result.normalize(EXACT if exact else decimal.Context(15)):f}"
+    return f"The result is{'' if exact else ' about'}: {digits}", {"result": digits, "exact": exact}
+
+
+def evaluate(node: ast.expr, source: str) -> Fraction | float:
+    """Walks the parsed expression, because eval() would run any code that it was sent."""
+    match node:
+        case ast.Constant(value=int() | float()):
+            return Fraction(exactly(source[node.col_offset : node.end_col_offset]))
+        case ast.UnaryOp(op, operand):
+            return evaluate(operand, source) * (-1 if isinstance(op, ast.USub) else 1)
+        case ast.BinOp(left, op, right) if type(op) in OPERATORS:
+            a, b = evaluate(left, source), evaluate(right, source)
+            # A huge power is refused beforehand, since working it out could take hours.
+            if (
+                isinstance(op, ast.Pow)
+                and isinstance(a, Fraction)
+                and float(abs(b)) * size(a) > MAX_DIGITS
+            ):
+                raise OverflowError
+            value: Fraction | float | complex = OPERATORS[type(op)](a, b)
+            if isinstance(value, complex):
+                raise Rejected("A fractional power of a negative number has no real result.")
+            if size(value) >= MAX_DIGITS:
+                raise OverflowError
+            return value
+    raise SyntaxError
+
+
+def size(value: Fraction | float) -> float:
+    """About how many digits it takes to write the value as a fraction."""
+    return math.log10(max(map(abs, value.as_integer_ratio())))
+
+
+if __name__ == "__main__":
+    app.run(port=5018)
