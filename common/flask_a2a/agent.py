@@ -174,8 +174,8 @@ class Agent(Flask):
     def run(
         self, host: str | None = None, port: int | None = None, *args: Any, **options: Any
     ) -> None:
-        """Flask's development server, after a check that the store opens."""
-        open_database(self.settings.database_url).close()
+        """Flask's development server, for one machine and one process."""
+        self.service  # noqa: B018 (Reports a bad store now, and takes up unfinished work.)
         self.guard.loopback_only = is_loopback(host or "localhost")
         try:
             super().run(host, port, *args, **options)

@@ -200,6 +200,6 @@ class Store:
             return task
         raise ProtocolError(
             Fault.TASK_NOT_FOUND,
-            f"There is no task {quoted(name)}. Use an id that this agent gave you, "
+            f"The task {quoted(name)} was not found. Use an id that this agent gave you, "
             "or send a message with no taskId to start a new task.",
         )
