@@ -25,13 +25,13 @@ Watcher = Callable[[requests.PreparedRequest], None]
 
 class Deadline:
     def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
+        self.seconds = seconds
         self._end = time.monotonic() + seconds
 
     def left(self) -> float:
         """The seconds that remain. Raises if there are none."""
         if not (left := self._end - time.monotonic()) > 0:
-            raise TimedOut(f"The call timed out after {self._seconds:g} s.")
+            raise TimedOut(f"The call timed out after {self.seconds:g} s.")
         return min(left, threading.TIMEOUT_MAX / 2)
 
 

@@ -1,0 +1,119 @@
+"""Shows what an agent said: its answer on standard output, and all else on standard error."""
+
+import json
+import mimetypes
+import re
+import shlex
+import sys
+from collections.abc import Iterable
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..client import Task, Update
+from ..protocol.file import File
+from ..protocol.model import FINAL, RESTING, WAITING, State
+
+# Controls, bidirectional overrides, and halves of surrogate pairs. Tabs and line ends stay.
+UNSAFE = re.compile(
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]|\r(?!\n)",
+)
+WAITS_FOR_INPUT = 6
+
+
+def printable(text: str) -> str:
+    """Spells out what could steer a terminal. JSON text stays JSON, with the same value."""
+    return UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def say(text: str, end: str = "\n") -> None:
+    click.echo(printable(text) + end, nl=False)
+
+
+def say_json(value: Any, indent: int | None = 2) -> None:
+    say(json.dumps(value, indent=indent, ensure_ascii=False))
+
+
+def note(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+class Display:
+    """Shows one turn of a task: its updates as they come, and then its outcome."""
+
+    def __init__(self, url: str, as_json: bool, live: bool = False) -> None:
+        self.task_id: str | None = None
+        self._url = url
+        self._as_json = as_json
+        self._live = live and not as_json
+        self._streamed = False
+        self._mid_line = False
+
+    def watch(self, updates: Iterable[Update]) -> Task:
+        progress = ""
+        try:
+            for update in updates:
+                self.task_id = update.task_id
+                if update.state not in RESTING and update.message not in ("", progress):
+                    progress = update.message
+                    self._show_progress(progress)
+                if self._live and update.text and update.state not in WAITING:
+                    say(update.text, end="")
+                    self._streamed, self._mid_line = True, not update.text.endswith("\n")
+        finally:
+            if self._mid_line:
+                say("")
+        return update.task
+
+    def _show_progress(self, words: str) -> None:
+        # On a screen, progress would land in the middle of the text that is streaming.
+        if sys.stderr.isatty() and not (self._mid_line and sys.stdout.isatty()):
+            click.secho(printable(words), err=True, dim=True)
+
+    def finish(self, task: Task) -> int:
+        """Shows the outcome, and returns the exit code."""
+        if self._as_json:
+            say_json(task.to_wire())
+        elif task.state is State.COMPLETED:
+            self._show_answer(task)
+        if task.state in WAITING:
+            command = ["flask-a2a", "send", self._url, "ANSWER", "--task-id", str(task.id)]
+            note(f"{question(task)}\nTo answer: {shlex.join(command)}")
+            return WAITS_FOR_INPUT
+        if task.state in FINAL:
+            task.raise_for_state()
+        else:
+            note(f"The task is {task.state}. {task.message}".strip())
+        return 0
+
+    def _show_answer(self, task: Task) -> None:
+        if task.text and not self._streamed:
+            say(task.text, end="" if task.text.endswith("\n") else "\n")
+        elif not task.text and task.data is not None:
+            say_json(task.data)
+        for file in task.files:
+            note(f"A file, not fetched: {file.url}" if file.url else f"Saved {save(file)}")
+
+
+def question(task: Task) -> str:
+    return task.message or task.text or f"The task is {task.state}."
+
+
+def save(file: File) -> Path:
+    """Writes a new file in the working folder, whatever name the agent gave it."""
+    last = re.split(r"[/\\]", file.name or "")[-1]
+    name = re.sub(r"[^\w.-]+", "_", last).lstrip(".-")[-60:].lstrip(".-")
+    wanted = Path(name or f"file{mimetypes.guess_extension(file.media_type) or ''}")
+    for number in count(1):
+        path = wanted.with_stem(f"{wanted.stem}-{number}") if number > 1 else wanted
+        try:
+            with path.open("xb") as output:
+                output.write(file.content or b"")
+            break
+        except FileExistsError:
+            continue
+        except OSError as error:
+            raise click.FileError(str(path), error.strerror) from None
+    return path

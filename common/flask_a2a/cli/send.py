@@ -1,0 +1,97 @@
+"""flask-a2a send: one message to any agent, and its answer."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from ..client import RemoteAgent, Task
+from ..client.http import Deadline
+from ..protocol import jsontext
+from ..protocol.errors import UnreadableFile
+from ..protocol.file import File
+from ..protocol.model import RESTING, WAITING
+from .calling import Call, calling
+from .output import Display, note, question, say
+
+CANCEL_TIMEOUT = 5
+
+
+def _read_text(_context: click.Context, _parameter: click.Parameter, text: str | None) -> Any:
+    if text != "-":
+        return text
+    try:
+        return File(sys.stdin.buffer.read()).text.removesuffix("\n").removesuffix("\r")
+    except UnreadableFile:
+        raise click.BadParameter("Standard input is not UTF-8 text. Send it with --file.") from None
+
+
+def _read_data(_context: click.Context, _parameter: click.Parameter, text: str | None) -> Any:
+    try:
+        return None if text is None else jsontext.read(os.fsencode(text))
+    except ValueError as error:
+        raise click.BadParameter(f"This is not JSON: {error}.") from None
+
+
+@click.command()
+@calling
+@click.argument("text", required=False, metavar="[TEXT|-]", callback=_read_text)
+@click.option("--file", "files", multiple=True, type=click.Path(exists=True, dir_okay=False))
+@click.option("--data", metavar="JSON", callback=_read_data, help="Sent as a data part.")
+@click.option("--skill", metavar="ID", help="By default, the agent chooses.")
+@click.option("--stream", is_flag=True, help="Print the text as it arrives.")
+@click.option("--async", "detach", is_flag=True, help="Print the task's id, and do not wait.")
+@click.option("--task-id", "task", metavar="ID", help="Answer a task that waits for input.")
+@click.option("--context-id", metavar="ID", help="Start a task in an earlier conversation.")
+def send(call: Call, stream: bool, detach: bool, **message: Any) -> int:
+    """Send a message to the agent at URL, and print its answer. With -, read standard input."""
+    if message["text"] is None and message["data"] is None and not message["files"]:
+        raise click.UsageError("Give TEXT, - for standard input, --data or --file.")
+    if stream and detach:
+        raise click.UsageError("--stream waits and --async does not. Choose one.")
+    agent = call.discover()
+    if detach:
+        task = agent.send(wait=False, timeout=call.deadline.left(), **message)
+        if task.id and not call.as_json:
+            say(task.id)
+            return 0
+        return Display(call.url, call.as_json).finish(task)
+    while True:
+        display = Display(call.url, call.as_json, live=stream)
+        display.task_id = message["task"]
+        try:
+            task = _take_turn(call, agent, display, stream, message)
+            if task.state not in WAITING or not (answer := _ask_the_user(task)):
+                return display.finish(task)
+        except KeyboardInterrupt:
+            if display.task_id:
+                canceled = agent.cancel(display.task_id, timeout=CANCEL_TIMEOUT)
+                note(f"\nTask {canceled.id} is {canceled.state}.")
+            raise
+        message = {"text": answer, "task": task.id, "context_id": task.context_id}
+        call.deadline = Deadline(call.deadline.seconds)  # A person's time does not count.
+
+
+def _take_turn(
+    call: Call, agent: RemoteAgent, display: Display, stream: bool, message: dict[str, Any]
+) -> Task:
+    if stream:
+        return display.watch(agent.stream(timeout=call.deadline.left(), **message))
+    # Not waiting gives the task's id at once, for progress and for Ctrl-C. An answer has its id
+    # already, and a pasted curl command should wait for the result.
+    wait = bool(message["task"]) or call.curl
+    task = agent.send(wait=wait, timeout=call.deadline.left(), **message)
+    display.task_id = task.id
+    if task.state in RESTING:
+        return task
+    return display.watch(agent.poll(task, timeout=call.deadline.left()))
+
+
+def _ask_the_user(task: Task) -> str:
+    """Empty if there is no terminal, or if the user gives no answer."""
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        return ""
+    note(question(task))
+    click.echo("> ", nl=False, err=True)
+    return sys.stdin.readline().strip()
