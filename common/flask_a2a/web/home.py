@@ -1,9 +1,10 @@
-"""The page at an agent's base URL."""
+"""An agent's base URL: the playground for a browser, and a curl command for anything else."""
 
 import json
 import shlex
+from pathlib import PurePath
 
-from flask import Blueprint, Response
+from flask import Blueprint, Response, abort, send_from_directory
 
 from ..protocol import jsonrpc
 from ..protocol.dialects import DIALECTS
@@ -11,8 +12,11 @@ from ..protocol.fields import Json
 from ..protocol.model import Message, Part, Role
 from ..protocol.operations import Operation, SendParams
 from .context import agent, agent_url
+from .pages import FOLDER, page_or_text
 
 routes = Blueprint("home", __name__)
+# Stated here, because a browser refuses a module whose type the system's own table gets wrong.
+ASSET_TYPES = {".js": "text/javascript", ".css": "text/css"}
 
 
 @routes.get("/")
@@ -25,7 +29,21 @@ def page() -> Response:
         "Try it:",
         curl_command(card),
     ]
-    return Response("\n\n".join(lines) + "\n", mimetype="text/plain")
+    return page_or_text(
+        "agent.html" if agent.settings.playground else None,
+        "\n\n".join(lines) + "\n",
+        title=card["name"],
+        settings=agent.settings,
+        has_index=bool(agent.mount),
+    )
+
+
+@routes.get("/playground/<name>")
+def asset(name: str) -> Response:
+    media_type = ASSET_TYPES.get(PurePath(name).suffix)
+    if not (media_type and agent.settings.playground):
+        abort(404)
+    return send_from_directory(FOLDER, name, mimetype=media_type)
 
 
 def curl_command(card: Json) -> str:

@@ -12,6 +12,7 @@ from .address import base_url
 from .bodies import json_reply
 from .context import Served
 from .failures import error_reply
+from .pages import page_or_text
 
 
 def site(agents: Mapping[str, Served]) -> DispatcherMiddleware:
@@ -28,7 +29,14 @@ def site(agents: Mapping[str, Served]) -> DispatcherMiddleware:
         lines = [
             f"{url}\n  {card['name']}: {card['description']}\n" for url, card in cards().items()
         ]
-        return Response("\n".join(lines), mimetype="text/plain")
+        # The page borrows an agent's stylesheet, since any path at the root may be an agent's.
+        lender = next((agent for agent in agents.values() if agent.settings.playground), None)
+        return page_or_text(
+            "index.html" if lender else None,
+            "\n".join(lines),
+            assets_under=f".{lender.mount}/" if lender else "",
+            cards={agent.mount: agent.card(agent.mount) for agent in agents.values()},
+        )
 
     @root.get("/health")
     def health() -> Response:
