@@ -3,17 +3,24 @@ import os
 import pytest
 
 from flask_a2a import Agent
-from support.servers import Server
+from support.servers import NO_MODEL, Server
+
+
+def pytest_configure(config):
+    if config.option.markexpr != "live":
+        os.environ.update(NO_MODEL)
 
 
 @pytest.fixture(autouse=True)
 def isolated(request, tmp_path, monkeypatch):
     """Each test gets an empty working folder, and none of the developer's settings or keys."""
     before = os.environ.copy()
-    prefixes = ("A2A_",) if request.node.get_closest_marker("live") else ("A2A_", "OPENAI_")
+    is_live = request.node.get_closest_marker("live")
+    prefixes = ("A2A_",) if is_live else ("A2A_", "OPENAI_")
     for name in before:
         if name.startswith(prefixes):
             del os.environ[name]
+    os.environ.update({} if is_live else NO_MODEL)
     monkeypatch.chdir(tmp_path)
     yield
     os.environ.clear()

@@ -172,13 +172,19 @@ class Agent(Flask):
             self._service.upkeep.stop(grace)
 
     def run(
-        self, host: str | None = None, port: int | None = None, *args: Any, **options: Any
+        self,
+        host: str | None = None,
+        port: int | None = None,
+        debug: bool | None = None,
+        load_dotenv: bool = False,
+        **options: Any,
     ) -> None:
         """Flask's development server, for one machine and one process."""
         self.service  # noqa: B018 (Reports a bad store now, and takes up unfinished work.)
         self.guard.loopback_only = is_loopback(host or "localhost")
         try:
-            super().run(host, port, *args, **options)
+            # The settings have read .env already. Flask would also search the folders above.
+            super().run(host, port, debug, load_dotenv, **options)
         finally:
             self.close(grace_seconds=0)
 

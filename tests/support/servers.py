@@ -18,11 +18,14 @@ import requests
 ROOT = Path(__file__).resolve().parents[2]
 LAB = ROOT / "tests" / "agents" / "lab_agent.py"
 COMMAND = [sys.executable, "-m", "flask_a2a"]
+# Blank and not absent, because a .env fills in only what is absent.
+NO_MODEL = {"OPENAI_API_KEY": "", "OPENAI_BASE_URL": ""}
 
 
 def clean_environment(**extra):
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("A2A_", "OPENAI_"))}
-    return kept | {"PYTHONUNBUFFERED": "1"} | {name: str(value) for name, value in extra.items()}
+    given = {name: str(value) for name, value in extra.items()}
+    return kept | NO_MODEL | {"PYTHONUNBUFFERED": "1"} | given
 
 
 def eventually(condition, seconds=30):
