@@ -10,6 +10,14 @@ from .fields import Json, Model
 
 CARD_PATHS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
 DEFAULT_MODES = ("text/plain", "application/json")
+OLDER_FIELDS = (
+    "url",
+    "protocolVersion",
+    "preferredTransport",
+    "supportsAuthenticatedExtendedCard",
+    "security",
+    "authentication",
+)
 
 # For each kind of credential: its 1.0 spelling, and its older one.
 SECURITY_SCHEMES: dict[str, tuple[Json, Json]] = {
@@ -100,11 +108,24 @@ def build_card(profile: Profile, offer: Offer) -> Json:
     return card
 
 
+def without_older_fields(card: Json) -> Json:
+    """The card for a caller who is known to speak 1.0."""
+    kept = {name: value for name, value in card.items() if name not in OLDER_FIELDS}
+    kept["capabilities"] = dict(card["capabilities"])
+    kept["capabilities"].pop("stateTransitionHistory", None)
+    if schemes := card.get("securitySchemes"):
+        kept["securitySchemes"] = {
+            name: {key: value for key, value in scheme.items() if key.endswith("SecurityScheme")}
+            for name, scheme in schemes.items()
+        }
+    return kept
+
+
 def _add_older_fields(card: Json, offer: Offer) -> None:
     card["url"] = offer.url
     card["protocolVersion"] = "0.3.0" if "0.3" in offer.versions else "0.1.0"
     card["preferredTransport"] = "JSONRPC"
-    card["supportsAuthenticatedExtendedCard"] = offer.extended_card
+    card["supportsAuthenticatedExtendedCard"] = offer.extended_card and bool(offer.schemes)
     card["capabilities"]["stateTransitionHistory"] = False
     if offer.schemes:
         for name in offer.schemes:

@@ -1,8 +1,10 @@
 """What a caller can ask for in A2A 1.0, with each operation's parameters and result."""
 
+import re
+from datetime import datetime
 from typing import Annotated
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, BeforeValidator, Field
 
 from .fields import Count, HeaderValue, Id, Json, Model, RequiredId, Word
 from .model import Message, Task, WireState
@@ -26,6 +28,7 @@ class Operation(Word):
 
 SENDING = frozenset({Operation.SEND, Operation.STREAM})
 STREAMING = frozenset({Operation.STREAM, Operation.SUBSCRIBE})
+DEFAULT_WEBHOOK_ID = "default"
 
 
 class WebhookCredentials(Model):
@@ -66,10 +69,17 @@ class TaskParams(Model):
     history_length: Count | None = None
 
 
+def _is_a_time(value: object) -> object:
+    # pydantic would read a bare "2026" as seconds since 1970.
+    if isinstance(value, datetime) or re.search(r":\d\d(\.\d+)?([Zz]|[+-][\d:]+)$", str(value)):
+        return value
+    raise ValueError("must be a time such as 2026-01-31T09:00:00Z (in a URL, write + as %2B)")
+
+
 class ListParams(Model):
     context_id: Id | None = None
     status: WireState | None = None
-    status_timestamp_after: AwareDatetime | None = None
+    status_timestamp_after: Annotated[AwareDatetime, BeforeValidator(_is_a_time)] | None = None
     page_size: Annotated[int, Field(ge=1, le=100)] | None = None
     page_token: Id | None = None
     history_length: Count | None = None

@@ -9,6 +9,7 @@ import threading
 import time
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import cached_property, partial
 from urllib.parse import urlsplit
 
 import requests
@@ -18,18 +19,18 @@ from ..protocol import jsontext
 from ..protocol.dialects import DIALECTS
 from ..protocol.fields import Json
 from ..protocol.fold import Fold
-from ..protocol.model import FINAL
+from ..protocol.model import FINAL, Event, Task
 from ..protocol.operations import Webhook
 from ..settings import Settings
 from .database import StoreUnavailable
-from .store import IS_FINAL, Store
+from .store import IS_FINAL, Record, Store
 from .webhooks import is_allowed
 
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.1
-TIMEOUT_SECONDS = 10
-HOLD_SECONDS = TIMEOUT_SECONDS + 5
+TIMEOUTS = (4, 10)  # Seconds to connect, and to be answered.
+HOLD_SECONDS = sum(TIMEOUTS) + 1
 RETRY_WAITS = (0.5, 1, 2, 4, 8, 16, 32, 64)
 MAX_DELIVERIES = 512
 MAX_DELIVERIES_TO_ONE_URL = 16
@@ -46,6 +47,23 @@ class Cursor:
     delivered: int
     failures: int
     due: float | None
+
+
+class Past:
+    """A task as it stood after each event. The log is read only for a version that sends that."""
+
+    def __init__(self, store: Store, task: Record) -> None:
+        self._store = store
+        self._so_far = Fold(task.id, task.context_id)
+
+    @cached_property
+    def _events(self) -> list[Event]:
+        return self._store.events(self._so_far.task_id)
+
+    def task(self, seq: int) -> Task:
+        for event in self._events[self._so_far.count : seq]:
+            self._so_far.add(event)
+        return self._so_far.task()
 
 
 class Pusher:
@@ -93,11 +111,11 @@ class Pusher:
 
     def _catch_up(self, cursor: Cursor, http: HTTPAdapter) -> None:
         [task] = self.store.select("id = ?", cursor.task)
-        events = self.store.events(task.id)
-        so_far = Fold(task.id, task.context_id, events[: cursor.delivered])
-        for event in events[cursor.delivered :]:
-            so_far.add(event)
-            payload = DIALECTS[cursor.version].write_push(event, so_far, task.alias or task.id)
+        events = self.store.events(task.id, after=cursor.delivered)
+        past, last = Past(self.store, task), cursor.delivered + len(events)
+        for seq, event in enumerate(events, cursor.delivered + 1):
+            dialect = DIALECTS[cursor.version]
+            payload = dialect.write_push(event, partial(past.task, seq), task.alias or task.id)
             if payload is None:
                 continue
             if not self._post(http, cursor, payload):
@@ -105,12 +123,12 @@ class Pusher:
                     cursor.failures += 1
                     self._save(cursor, time.time() + RETRY_WAITS[cursor.failures - 1])
                     return
-                log.warning("Gave up on a webhook of task %s, up to event %d", task.id, len(events))
+                log.warning("Gave up on a webhook of task %s, up to event %d", task.id, last)
                 break
-            cursor.delivered, cursor.failures = so_far.count, 0
+            cursor.delivered, cursor.failures = seq, 0
             if not self._save(cursor, time.time() + HOLD_SECONDS):
                 return
-        cursor.delivered, cursor.failures = len(events), 0
+        cursor.delivered, cursor.failures = last, 0
         self._save(cursor, None if task.state in FINAL else time.time())
 
     def _post(self, http: HTTPAdapter, cursor: Cursor, payload: Json) -> bool:
@@ -127,11 +145,11 @@ class Pusher:
                     "POST", webhook.url, headers, data=jsontext.write(payload)
                 )
                 # Unlike a session, an adapter follows no redirect and lends no .netrc password.
-                with http.send(request.prepare(), stream=True, timeout=TIMEOUT_SECONDS) as reply:
+                with http.send(request.prepare(), stream=True, timeout=TIMEOUTS) as reply:
                     if 200 <= reply.status_code < 300:
                         return True
                     problem = f"HTTP {reply.status_code}"
-            except requests.RequestException as error:
+            except (OSError, ValueError) as error:
                 problem = type(error).__name__  # Its text holds the URL, which may be a secret.
         host = urlsplit(webhook.url).netloc
         log.warning("A webhook of task %s at %s failed: %s", cursor.task, host, problem)

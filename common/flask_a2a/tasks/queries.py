@@ -62,9 +62,11 @@ def list_tasks(store: Store, owner: str, params: ListParams) -> TaskPage:
     return TaskPage(tasks=tasks, next_page_token=token, page_size=size, total_size=total)
 
 
-def status_changes(store: Store, owner: str) -> Iterator[list[tuple[Record, StatusUpdate]]]:
+def status_changes(
+    store: Store, owner: str, started: str
+) -> Iterator[list[tuple[Record, StatusUpdate]]]:
     """Each step gives the changes to any of the owner's tasks since the step before."""
-    started, seen = timestamp(), dict[str, int]()
+    seen: dict[str, int] = {}
     while True:
         since = max(started, timestamp(datetime.now(timezone.utc) - COMMIT_LAG))
         recent = store.select("owner = ? AND status_at >= ? ORDER BY status_at", owner, since)

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from ..protocol.errors import Fault, ProtocolError, quoted
 from ..protocol.fields import new_id
-from ..protocol.operations import Webhook, WebhookList, WebhookParams
+from ..protocol.operations import DEFAULT_WEBHOOK_ID, Webhook, WebhookList, WebhookParams
 from ..settings import Settings
 from .database import Execute
 from .store import Record, Store
@@ -21,6 +21,7 @@ class Webhooks:
         if not webhook.task_id:
             raise ProtocolError(Fault.INVALID_PARAMS, "taskId is required.")
         task = self.store.require(user, webhook.task_id)
+        webhook.id = webhook.id or new_id()
         with self.store.database.transaction() as execute:
             return _without_credentials(self.save(execute, task, webhook, version))
 
@@ -60,7 +61,9 @@ class Webhooks:
 
     def save(self, execute: Execute, task: Record, webhook: Webhook, version: str) -> Webhook:
         """Stores a webhook, to be sent the events that follow those that `task` has seen."""
-        webhook = webhook.model_copy(update={"id": webhook.id or new_id(), "task_id": task.id})
+        # Clients repeat a nameless webhook with every message, and it must not fire twice.
+        ids = {"id": webhook.id or DEFAULT_WEBHOOK_ID, "task_id": task.id}
+        webhook = webhook.model_copy(update=ids)
         # Locks the task, so that two requests cannot both take the last place.
         execute("UPDATE tasks SET seq = seq WHERE id = ?", task.id)
         sql = "SELECT count(*) FROM webhooks WHERE task = ? AND id <> ?"

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from flask import Blueprint, Response
+from flask import Blueprint, Response, g
 from flask_sock import Sock
 from simple_websocket import Server
 
@@ -10,22 +10,24 @@ from ..protocol import dialects, jsontext
 from ..protocol.dialects.agentle import write_status, write_task
 from ..protocol.dialects.v0_1 import as_task
 from ..protocol.errors import ProtocolError
-from ..protocol.fields import new_id
+from ..protocol.fields import new_id, timestamp
 from ..protocol.operations import Operation, SendOptions, SendParams
 from ..tasks.queries import status_changes
 from .bodies import json_reply, read_json
-from .calls import perform, take_stream_slot
+from .calls import perform, require_0_1, take_stream_slot
 from .context import agent, current_user
 
 routes = Blueprint("agentle", __name__, url_prefix="/api/v1")
+routes.before_request(require_0_1)
 DIALECT = dialects.DIALECTS["0.1"]
 POLL_SECONDS = 0.1
 TRY_AGAIN_LATER = 1013
 
 
 @routes.before_request
-def _counts_as_0_1() -> None:
-    dialects.require("0.1", agent.settings.versions)
+def _note_arrival() -> None:
+    # Before the WebSocket's handshake, since a caller may send a task the moment that it is done.
+    g.arrived_at = timestamp()
 
 
 @routes.post("/tasks/send")
@@ -56,7 +58,7 @@ def notifications(socket: Server) -> None:
     try:
         with ExitStack() as on_exit:
             on_exit.callback(take_stream_slot())
-            for changes in status_changes(service.store, current_user()):
+            for changes in status_changes(service.store, current_user(), g.arrived_at):
                 for task, update in changes:
                     change = write_status(task.alias or task.id, update.status)
                     socket.send(jsontext.write(change).decode())

@@ -5,7 +5,8 @@ from typing import Any
 
 from flask import Response, after_this_request, request
 
-from ..protocol.dialects import Dialect
+from ..protocol.card import without_older_fields
+from ..protocol.dialects import Dialect, require
 from ..protocol.errors import Fault, ProtocolError
 from ..protocol.fields import Json, Model
 from ..protocol.operations import SENDING, STREAMING, Operation
@@ -18,9 +19,14 @@ def asked_version() -> str | None:
     return request.headers.get("A2A-Version") or request.args.get("A2A-Version")
 
 
+def require_0_1() -> None:
+    """Other libraries' interfaces grew out of A2A 0.1, so A2A_VERSIONS counts them as that."""
+    require("0.1", agent.settings.versions)
+
+
 def perform(dialect: Dialect, operation: Operation, params: Model) -> Any:
     if operation is Operation.EXTENDED_CARD:
-        return _extended_card()
+        return _extended_card(dialect)
     if operation in SENDING and agent.extensions_offered:
         _negotiate_extensions()
     if operation in STREAMING:
@@ -53,12 +59,17 @@ def hold_stream_slot() -> None:
         return response
 
 
-def _extended_card() -> Json:
+def _extended_card(dialect: Dialect) -> Json:
     card = agent.card(agent_url(), extended=True)
-    if not card["capabilities"].get("extendedAgentCard"):
+    if dialect.version == "1.0":
+        if card["capabilities"].get("extendedAgentCard"):
+            return without_older_fields(card)
         problem = "This agent has no extended card. Its public card is the whole of it."
         raise ProtocolError(Fault.UNSUPPORTED_OPERATION, problem)
-    return card
+    if card.get("supportsAuthenticatedExtendedCard"):
+        return card
+    problem = "This agent has no card for authenticated callers. Read its public card."
+    raise ProtocolError(Fault.EXTENDED_AGENT_CARD_NOT_CONFIGURED, problem)
 
 
 def _negotiate_extensions() -> None:

@@ -13,9 +13,10 @@ from .rpc import dialect_for_task
 routes = Blueprint("pmoves", __name__)
 
 
-@routes.get("/a2a/v1/tasks/<task_id>/stream")
+@routes.get("/a2a/v1/tasks/<path:task_id>/stream")
 def stream(task_id: str) -> Response:
-    dialect = dialects.require(asked_version() or "0.3", agent.settings.versions)
+    served = agent.settings.versions
+    dialect = dialects.require(asked_version() or ("0.3" if "0.3" in served else served[0]), served)
     params = dialect.validate(TaskParams, {"id": task_id}, Operation.SUBSCRIBE)
     write = dialect_for_task(task_id, otherwise=dialect).stream_writer(task_id)
     hold_stream_slot()

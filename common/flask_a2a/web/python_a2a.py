@@ -1,7 +1,7 @@
 """The paths that the python-a2a library calls, under the base URL and under /a2a.
 
-After any HTTP error its client sends the message again by another path. So once a message is
-read, every outcome is a 200 that holds an answer or an error.
+After any HTTP or JSON-RPC error its client sends the message again by another path. So every
+outcome of one of its messages is a result that holds an answer or an error.
 """
 
 import json
@@ -9,7 +9,7 @@ from typing import Any
 
 from flask import Blueprint, Response, request
 
-from ..protocol import dialects, jsonrpc
+from ..protocol import jsonrpc
 from ..protocol.dialects.python_a2a import PythonA2ADialect, as_text, write_bare_message
 from ..protocol.errors import ProtocolError
 from ..protocol.fields import Json, new_id
@@ -27,18 +27,14 @@ from ..protocol.model import (
     StatusUpdate,
     Task,
 )
-from ..protocol.operations import AliasedSendParams, ListParams, Operation, SendParams
+from ..protocol.operations import ListParams, Operation, SendParams
 from .bodies import event_stream, json_reply, read_json, single_event
-from .calls import perform
+from .calls import perform, require_0_1
 from .context import agent, agent_url, current_user
 
 routes = Blueprint("python_a2a", __name__)
+routes.before_request(require_0_1)
 DIALECT = PythonA2ADialect()
-
-
-@routes.before_request
-def _counts_as_0_1() -> None:
-    dialects.require("0.1", agent.settings.versions)
 
 
 @routes.get("/a2a/metadata")
@@ -52,22 +48,22 @@ def call(verb: str) -> Response:
     body = read_json()
     request.environ["flask_a2a.call_id"] = call_id = jsonrpc.id_of(body)
     operation, (_, params) = Operation(verb), jsonrpc.read_call(body)
-    if operation is Operation.SEND:
-        result = _send(DIALECT.read_params(operation, params))
-    else:
+    if operation is not Operation.SEND:
         result = perform(DIALECT, operation, DIALECT.read_params(operation, params))
-    return json_reply(
-        jsonrpc.success(call_id, DIALECT.write_result(operation, result, params["id"]))
-    )
+    elif isinstance(params, dict) and is_bare_message(params.get("message")):
+        result = _send_or_fail(params)
+    else:
+        result = _send(operation, params)  # A plain 0.1 caller, who can read an error.
+    written = DIALECT.write_result(operation, result, params.get("id", ""))
+    return json_reply(jsonrpc.success(call_id, written))
 
 
 @routes.post("/stream")
 @routes.post("/a2a/stream")
 def stream() -> Response:
-    params = _read_bare_message(read_json())
+    params = {"id": new_id(), "message": read_json()}
     try:
-        events = iter([_metadata_reply()]) if _asks_metadata(params) else None
-        events = events or perform(DIALECT, Operation.STREAM, _in_conversation(params))
+        events = _send(Operation.STREAM, params)
     except ProtocolError as error:
         return single_event({"error": str(error)})
     # ASCII, because its client decodes each network chunk alone and may split a character.
@@ -81,25 +77,28 @@ def is_bare_message(body: Any) -> bool:
 
 
 def answer_bare_message(body: Json) -> Response:
-    _counts_as_0_1()
-    return json_reply(write_bare_message(_send(_read_bare_message(body)), asked=body))
+    require_0_1()
+    reply = _send_or_fail({"id": new_id(), "message": body})
+    return json_reply(write_bare_message(reply, asked=body))
 
 
-def _read_bare_message(body: Any) -> Any:
-    return DIALECT.read_params(Operation.SEND, {"id": new_id(), "message": body})
+def _send(operation: Operation, raw_params: Any) -> Any:
+    params = DIALECT.read_params(operation, raw_params)
+    assert isinstance(params, SendParams)
+    if params.message.text != "__metadata__":
+        return perform(DIALECT, operation, _in_conversation(params))
+    reply = _said(json.dumps(_metadata(), ensure_ascii=False))
+    return iter([reply]) if operation is Operation.STREAM else reply
 
 
-def _send(params: Any) -> Task | Message:
-    if _asks_metadata(params):
-        return _metadata_reply()
+def _send_or_fail(raw_params: Json) -> Any:
     try:
-        reply: Task | Message = perform(DIALECT, Operation.SEND, _in_conversation(params))
+        return _send(Operation.SEND, raw_params)
     except ProtocolError as error:
-        return Task(id=params.alias, status=Status(state=State.FAILED, message=_said(str(error))))
-    return reply
+        return Task(id=new_id(), status=Status(state=State.FAILED, message=_said(str(error))))
 
 
-def _in_conversation(params: AliasedSendParams) -> SendParams:
+def _in_conversation(params: SendParams) -> SendParams:
     """The library names a new task for each message, so an answer finds its question by context."""
     if context_id := params.message.context_id:
         latest = ListParams(context_id=context_id, page_size=1)
@@ -117,14 +116,6 @@ def _chunks(event: Event) -> list[Json]:
             words = status.message.text if status.message else f"The task is {status.state}."
             return [{"content" if status.state in WAITING else "error": words}]
     return []
-
-
-def _asks_metadata(params: SendParams) -> bool:
-    return params.message.text == "__metadata__"
-
-
-def _metadata_reply() -> Message:
-    return _said(json.dumps(_metadata(), ensure_ascii=False))
 
 
 def _metadata() -> Json:

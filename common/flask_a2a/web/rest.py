@@ -5,9 +5,10 @@ from functools import partial
 from flask import Blueprint, Response, request
 
 from ..protocol import dialects
-from ..protocol.errors import Fault, ProtocolError
+from ..protocol.errors import Fault, ProtocolError, quoted
+from ..protocol.fields import Json
 from ..protocol.operations import STREAMING, Operation
-from .bodies import A2A_JSON, event_stream, json_reply, read_json
+from .bodies import A2A_JSON, MEANT_AS_JSON, event_stream, json_reply, read_json
 from .calls import asked_version, perform
 from .context import agent
 
@@ -24,8 +25,8 @@ PATHS = {
     Operation.SUBSCRIBE: ("/tasks/<id>:subscribe", "GET", "POST"),
     Operation.SET_WEBHOOK: (WEBHOOKS, "POST"),
     Operation.LIST_WEBHOOKS: (WEBHOOKS, "GET"),
-    Operation.GET_WEBHOOK: (f"{WEBHOOKS}/<id>", "GET"),
-    Operation.DELETE_WEBHOOK: (f"{WEBHOOKS}/<id>", "DELETE"),
+    Operation.GET_WEBHOOK: (f"{WEBHOOKS}/<path:id>", "GET"),
+    Operation.DELETE_WEBHOOK: (f"{WEBHOOKS}/<path:id>", "DELETE"),
     Operation.EXTENDED_CARD: ("/extendedAgentCard", "GET"),
 }
 
@@ -34,15 +35,23 @@ def call(operation: Operation, **from_path: str) -> Response:
     if asked := asked_version():
         dialects.require(asked, agent.settings.versions)
     dialect = dialects.require("1.0", agent.settings.versions)
-    body = read_json(if_empty={}) if request.method == "POST" else {}
-    if not isinstance(body, dict):
-        problem = f"The body must be a JSON object, such as {dialect.example}"
-        raise ProtocolError(Fault.INVALID_REQUEST, problem)
+    body = _read_object() if request.method == "POST" else {}
     params = dialect.read_params(operation, request.args.to_dict() | body | from_path)
     result = perform(dialect, operation, params)
     if operation in STREAMING:
         return event_stream(result, dialect.stream_writer(), ProtocolError.to_rest)
     return json_reply(dialect.write_result(operation, result), media_type=reply_media_type())
+
+
+def _read_object() -> Json:
+    body = read_json(if_empty={})
+    if body and request.mimetype not in MEANT_AS_JSON:
+        problem = f"The body is labelled {quoted(request.mimetype)}. Send Content-Type: {A2A_JSON}."
+        raise ProtocolError(Fault.CONTENT_TYPE_NOT_SUPPORTED, problem, http_status=415)
+    if not isinstance(body, dict):
+        problem = f"The body must be a JSON object, such as {dialects.Dialect.example}"
+        raise ProtocolError(Fault.INVALID_REQUEST, problem)
+    return body
 
 
 def reply_media_type() -> str:

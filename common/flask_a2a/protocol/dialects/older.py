@@ -10,7 +10,7 @@ from pydantic import AliasChoices, Field, model_validator
 
 from .. import model
 from ..fields import Base64, HeaderValue, Id, Json, Model, Names, RequiredId, new_id
-from ..operations import Webhook, WebhookCredentials
+from ..operations import DEFAULT_WEBHOOK_ID, Webhook, WebhookCredentials
 
 # Older data parts hold only objects. The official SDKs wrap any other value, and mark it so.
 WRAPPED = "data_part_compat"
@@ -173,7 +173,9 @@ class PushConfig(Model):
 
     def upgrade(self, task_id: str | None = None) -> Webhook:
         # Without an id, a config is the task's only one, and setting it again replaces it.
-        webhook = Webhook(id=self.id or "default", task_id=task_id, url=self.url, token=self.token)
+        webhook = Webhook(
+            id=self.id or DEFAULT_WEBHOOK_ID, task_id=task_id, url=self.url, token=self.token
+        )
         if (given := self.authentication) and given.schemes:
             webhook.authentication = WebhookCredentials(
                 scheme=given.schemes[0], credentials=given.credentials

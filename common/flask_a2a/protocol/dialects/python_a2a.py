@@ -5,7 +5,7 @@ text or an error. So every outcome is written as exactly one such artifact.
 """
 
 import json
-from typing import Any
+from typing import Any, Literal
 
 from ..fields import Id, Json, Model, new_id
 from ..model import FINAL, Event, Message, Part, State, Task, text_of
@@ -18,6 +18,17 @@ class Conversation(Model):
     """The id that this library's users keep from one message to the next."""
 
     conversation_id: Id | None = None
+
+
+class Content(Model):
+    """The library's other kinds are function calls and errors, which no skill takes."""
+
+    type: Literal["text"] = "text"
+    text: str
+
+
+class ContentMessage(Model):
+    content: Content
 
 
 class PythonA2ADialect(Dialect01):
@@ -33,8 +44,10 @@ class PythonA2ADialect(Dialect01):
             metadata = message.get("metadata")
             ids = (metadata if isinstance(metadata, dict) else {}) | message
             conversation = self.validate(Conversation, ids, operation).conversation_id
-            parts = {"parts": [message["content"]]} if "content" in message else {}
-            params = params | present(message=message | parts, sessionId=conversation)
+            if "content" in message:
+                text = self.validate(ContentMessage, message, operation).content.text
+                message = message | {"parts": [{"text": text}]}
+            params = params | present(message=message, sessionId=conversation)
         return super().read_params(operation, params)
 
     def write_result(self, operation: Operation, result: Any, known_as: str = "") -> Any:

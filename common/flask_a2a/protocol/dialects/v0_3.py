@@ -1,9 +1,9 @@
 """A2A 0.3, which 0.2 clients read too. Each object is tagged with its "kind"."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 from ..fields import Count, Id, Json, Model, RequiredId
-from ..fold import Fold
 from ..model import Artifact, ArtifactUpdate, Event, Message, Status, StatusUpdate, Task
 from ..operations import (
     SENDING,
@@ -119,12 +119,12 @@ class Dialect03(Dialect):
                 update = {"artifact": _artifact(event.artifact), **flags}
                 return {"kind": "artifact-update", **event.to_wire(), **update}
 
-    def write_push(self, event: Event, so_far: Fold, known_as: str) -> Json | None:
+    def write_push(self, event: Event, task: Callable[[], Task], known_as: str) -> Json | None:
         """Before 1.0, a webhook is sent the whole task at each change of status."""
         if not isinstance(event, StatusUpdate):
             return None
-        task: Json = self.write_result(Operation.GET, so_far.task(), known_as)
-        return task
+        written: Json = self.write_result(Operation.GET, task(), known_as)
+        return written
 
     def write_params(self, operation: Operation, params: Model) -> Json:
         if not isinstance(params, SendParams):

@@ -11,7 +11,6 @@ from pydantic import ValidationError
 
 from ..errors import Fault, ProtocolError
 from ..fields import Json, Model
-from ..fold import Fold
 from ..model import EVENT_KINDS, EVENT_TYPES, Event, Message, Task
 from ..operations import PARAMS, SENDING, Operation
 
@@ -52,8 +51,8 @@ class Dialect:
         """A function for one stream, which turns each event into what goes on the wire."""
         return lambda event: [self.write_event(event)]
 
-    def write_push(self, event: Event, so_far: Fold, known_as: str) -> Json | None:
-        """What a webhook is sent for an event, if anything."""
+    def write_push(self, event: Event, task: Callable[[], Task], known_as: str) -> Json | None:
+        """What a webhook is sent for an event, if anything. `task` gives the task as it left it."""
         return None if isinstance(event, Message) else self.write_event(event)
 
     def write_params(self, operation: Operation, params: Model) -> Json:
