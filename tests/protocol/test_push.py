@@ -21,7 +21,7 @@ SET = {
 
 
 class Receiver(ThreadingHTTPServer):
-    """Keeps each post under its path. `answer` gives a path's HTTP status, and may take its time."""
+    """Keeps each post under its path. `answer` gives a path's HTTP status, in its own time."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)

@@ -1,0 +1,85 @@
+"""Other people's clients, each in an environment of its own, against gunicorn."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.environments import node_with, python_with
+from support.servers import LAB, Server, program
+
+pytestmark = [pytest.mark.external, pytest.mark.timeout(900)]
+
+HERE = Path(__file__).parent
+WORDS = "héllo, 世界 🙂"
+PYTHON_A2A = "python-a2a==0.5.10"
+PYTHON_CLIENTS = {
+    "a2a-sdk==0.2.16": "call_with_sdk_0_2.py",
+    "a2a-sdk==0.3.26": "call_with_sdk_0_3.py",
+    PYTHON_A2A: "call_with_python_a2a.py",
+}
+EXPECTED = {"sent": WORDS, "streamed": WORDS, "answered": "Hello, Ada", "canceled": True}
+
+
+@pytest.fixture(scope="module", params=["open at the root", "with a token under a prefix"])
+def url(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lab")
+    if "root" in request.param:
+        with Server(folder, LAB) as server:
+            yield server.url
+    else:
+        with Server(folder, LAB, "echo", A2A_TOKENS="ada:secret") as server:
+            yield f"{server.url}/lab"
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, **options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+@pytest.mark.parametrize("package", PYTHON_CLIENTS)
+def test_a_python_client_sends_streams_answers_and_cancels(url, package):
+    script = HERE / PYTHON_CLIENTS[package]
+    assert run(python_with(package), script, url, "secret", WORDS) == EXPECTED
+
+
+@pytest.mark.parametrize("binding", ["JSONRPC", "HTTP+JSON"])
+def test_the_javascript_sdk_sends_streams_answers_and_cancels(url, binding):
+    # Read from standard input, a module finds its packages in the working folder.
+    script, folder = (HERE / "call_with_js_sdk.mjs").read_text(), node_with("@a2a-js/sdk@1.3.0")
+    node = [program("node"), "--input-type=module", "-"]
+    assert run(*node, binding, url, "secret", WORDS, input=script, cwd=folder) == EXPECTED
+
+
+FAILING_AGENT = """
+from flask_a2a import Agent
+
+app = Agent(__name__, "Failing Agent")
+
+@app.skill
+def fail(turn):
+    with open("runs.txt", "a") as runs:
+        print(turn.text, file=runs)
+    raise RuntimeError
+"""
+PYTHON_A2A_CALLER = """
+import asyncio, json, sys
+from python_a2a import A2AClient, Message, MessageRole, TextContent
+
+async def main(client):
+    message = Message(content=TextContent(text="streamed"), role=MessageRole.USER)
+    return [client.ask("sent"), *[chunk async for chunk in client.stream_response(message)]]
+
+print(json.dumps([asyncio.run(main(A2AClient(url))) for url in sys.argv[1:]]))
+"""
+
+
+def test_a_failing_skill_runs_once_under_python_a2a(serve, tmp_path):
+    (tmp_path / "failing_agent.py").write_text(FAILING_AGENT)
+    url = serve("failing_agent.py").url
+    for sent, streamed in run(python_with(PYTHON_A2A), "-c", PYTHON_A2A_CALLER, url, f"{url}/a2a"):
+        assert sent.startswith("Error: The skill crashed.")
+        assert streamed["error"].startswith("The skill crashed.")
+    assert (tmp_path / "runs.txt").read_text().split() == ["sent", "streamed"] * 2

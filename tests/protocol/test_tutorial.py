@@ -1,0 +1,39 @@
+"""The requests of a first A2A tutorial, against the echo agent run as a plain script."""
+
+import sys
+
+import pytest
+import requests
+
+from support.servers import ROOT, Process, answers, free_port
+
+ECHO = ROOT / "agents" / "echo_agent.py"
+
+
+@pytest.fixture(params=["script", "prefix"])
+def url(request, tmp_path, serve):
+    if request.param == "prefix":
+        yield f"{serve('echo', 'math').url}/echo"
+        return
+    port = free_port()
+    script = tmp_path / ECHO.name
+    script.write_text(ECHO.read_text().replace("port=5000", f"port={port}"))
+    with Process(tmp_path, [sys.executable, script]) as process:
+        process.wait_until(lambda: answers(f"http://127.0.0.1:{port}/health"))
+        yield f"http://127.0.0.1:{port}"
+
+
+def test_the_same_0_1_request_gets_the_tutorials_reply_twice_in_a_row(url):
+    card = requests.get(f"{url}/.well-known/agent.json", timeout=30).json()
+    assert (card["name"], card["url"], card["skills"][0]["id"]) == ("Echo Agent", url, "echo")
+    for words in ("hello a2a", "hello a2a", "something else"):
+        message = {"role": "user", "parts": [{"type": "text", "text": words}]}
+        params = {"id": "task-001", "message": message}
+        call = {"jsonrpc": "2.0", "id": 1, "method": "tasks/send", "params": params}
+        reply = requests.post(f"{card['url']}/tasks", json=call, allow_redirects=False, timeout=30)
+        body = reply.json()
+        task = body.pop("result")
+        assert (reply.status_code, body) == (200, {"jsonrpc": "2.0", "id": 1})
+        assert (task["id"], task["status"]["state"]) == ("task-001", "completed")
+        parts = [artifact["parts"] for artifact in task["artifacts"]]
+        assert parts == [[{"type": "text", "text": f"Echo: {words}"}]]
