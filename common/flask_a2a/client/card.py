@@ -38,7 +38,7 @@ def fetch(http: Http, urls: list[str], deadline: Deadline) -> Json:
     for url in urls:
         try:
             with http.open("GET", url, deadline, headers={"Accept": "application/json"}) as reply:
-                card = next(reply.values(), None)
+                card = next(reply.results(), None)
         except RemoteError as error:
             problems.append(str(error))
             continue
@@ -53,9 +53,9 @@ def skills(card: Json) -> list[Skill]:
         Skill(
             id=str(skill.get("id") or skill.get("name")),
             description=str(skill.get("description") or ""),
-            examples=_each(str, skill.get("examples")),
+            examples=items_of(str, skill.get("examples")),
         )
-        for skill in _each(dict, card.get("skills"))
+        for skill in items_of(dict, card.get("skills"))
     ]
 
 
@@ -80,18 +80,18 @@ def claimed(card: Json, base: str) -> list[Interface]:
     version = card.get("protocolVersion")
     listed = [
         (each.get("url"), each.get("protocolBinding"), each.get("protocolVersion") or "1.0", each)
-        for each in _each(dict, card.get("supportedInterfaces"))
+        for each in items_of(dict, card.get("supportedInterfaces"))
     ]
     if version and (card.get("url") or not listed):
         listed.append((card.get("url"), card.get("preferredTransport"), version, card))
-        others = _each(dict, card.get("additionalInterfaces"))
+        others = items_of(dict, card.get("additionalInterfaces"))
         listed += [(each.get("url"), each.get("transport"), version, each) for each in others]
     found = []
     for url, binding, version, entry in listed:
         dialect = DIALECTS.get(major_minor(str(version)))
         binding = str(binding or JSONRPC).upper()
         if dialect and (binding == JSONRPC or (binding, dialect.version) == (REST, "1.0")):
-            found.append(Interface(_absolute(url, base), dialect, binding, entry.get("tenant")))
+            found.append(Interface(absolute(url, base), dialect, binding, entry.get("tenant")))
     return list(dict.fromkeys(found))
 
 
@@ -99,7 +99,7 @@ def interfaces(card: Json, base: str, version: str | None = None) -> Iterator[In
     """The ways to call the agent, best first. A `version` is tried even if the card omits it."""
     listed = claimed(card, base)
     url = next((each.url for each in listed if each.binding == JSONRPC), None)
-    url = url or _absolute(card.get("url"), base)
+    url = url or absolute(card.get("url"), base)
     if version:
         listed = [each for each in listed if each.dialect.version == version]
         listed = listed or [Interface(url, DIALECTS[version])]
@@ -114,12 +114,12 @@ def interfaces(card: Json, base: str, version: str | None = None) -> Iterator[In
             yield Interface(f"{interface.url.rstrip('/')}/tasks", interface.dialect)
 
 
-def _absolute(url: Any, base: str) -> str:
+def absolute(url: Any, base: str) -> str:
     if not url or not isinstance(url, str):
         return base
     return url if "://" in url else urljoin(f"{base}/", url)
 
 
-def _each(kind: type, values: Any) -> list[Any]:
+def items_of(kind: type, values: Any) -> list[Any]:
     """The items of one kind, from a field that ought to be a list of them."""
     return [each for each in values if isinstance(each, kind)] if isinstance(values, list) else []

@@ -43,8 +43,8 @@ class Reply:
         self._response = response
         self._deadline = deadline
 
-    def values(self) -> Iterator[Any]:
-        """The JSON of the body, or of each event of a stream. Raises any error that is there."""
+    def results(self) -> Iterator[Any]:
+        """The body's JSON, or each event's, less any JSON-RPC envelope. Raises on an error."""
         if self.is_stream and self._response.ok:
             events = SSEClient(cast(Any, self._chunks())).events()
             yield from (self._read(event.data) for event in events if event.data.strip())
@@ -69,7 +69,7 @@ class Reply:
             value = None
         error = value.get("error") if isinstance(value, dict) else None
         if value is not None and not error and status < 300:
-            return value
+            return value.get("result", value) if isinstance(value, dict) else value
         said = str(error.get("message", error) if isinstance(error, dict) else error or "")
         code = _jsonrpc_code(error)
         if status in (401, 403):

@@ -1,6 +1,7 @@
 """One way to call an agent: a URL, a version and a binding."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -14,8 +15,8 @@ from ..protocol.errors import Fault, quoted
 from ..protocol.fields import Json, Model
 from ..protocol.model import Event
 from ..protocol.operations import STREAMING, Operation
-from .errors import CallError, RemoteError
-from .http import Deadline, Http
+from .errors import RemoteError
+from .http import Deadline, Http, Reply
 
 JSONRPC, REST = "JSONRPC", "HTTP+JSON"
 REST_PATHS = {
@@ -26,6 +27,8 @@ REST_PATHS = {
     Operation.CANCEL: ("POST", "/tasks/{id}:cancel"),
     Operation.SUBSCRIBE: ("POST", "/tasks/{id}:subscribe"),
 }
+
+Request = tuple[str, str, bytes | None]  # An HTTP method, a URL and a body.
 
 
 @dataclass(frozen=True)
@@ -42,27 +45,42 @@ class Interface:
     def is_python_a2a(self) -> bool:
         return isinstance(self.dialect, PythonA2ADialect)
 
+    def method(self, operation: Operation) -> str:
+        """The operation's JSON-RPC name."""
+        for name, each in self.dialect.methods.items():
+            if each is operation:
+                return name
+        problem = f"A2A {self.dialect.version} has no method for {operation}."
+        raise RemoteError(problem, Fault.METHOD_NOT_FOUND.code)
+
     def call(
         self, http: Http, operation: Operation, params: Model, deadline: Deadline
     ) -> Iterator[Any]:
         """Makes one request, and yields its result, or each result of its stream."""
+        request = self.request(operation, params)
+        with self.open(http, request, deadline, stream=operation in STREAMING) as reply:
+            yield from reply.results()
+
+    def request(self, operation: Operation, params: Model) -> Request:
         written = self.dialect.write_params(operation, params)
-        task_id = written.get("id")
-        write = self._rest_request if self.binding == REST else self._jsonrpc_request
-        method, url, body = write(operation, written)
-        headers = {"A2A-Version": self.dialect.version} if self.dialect.version == "1.0" else {}
-        headers["Accept"] = "text/event-stream" if operation in STREAMING else "application/json"
+        if self.binding == REST:
+            return self._rest_request(operation, written)
+        url, name = self.url, self.method(operation)
+        if self.is_python_a2a:  # It has a path for each method.
+            url = url.removesuffix("tasks/send") + name
+        tenant = {"tenant": self.tenant} if self.tenant else {}
+        return "POST", url, jsontext.write(jsonrpc.call(name, written | tenant))
+
+    def open(
+        self, http: Http, request: Request, deadline: Deadline, stream: bool = False
+    ) -> AbstractContextManager[Reply]:
+        method, url, body = request
+        headers = {"Accept": "text/event-stream" if stream else "application/json"}
         if body:
             headers["Content-Type"] = "application/json"
-        try:
-            with http.open(method, url, deadline, body, headers) as reply:
-                for value in reply.values():
-                    # python-a2a and REST have no envelope.
-                    yield value.get("result", value) if isinstance(value, dict) else value
-        except CallError as error:
-            if not isinstance(error, RemoteError):
-                error.task_id = task_id
-            raise
+        if self.dialect.version == "1.0":
+            headers["A2A-Version"] = "1.0"
+        return http.open(method, url, deadline, body, headers)
 
     def read(self, result: Any) -> Event:
         try:
@@ -74,17 +92,7 @@ class Interface:
                 problem += f" ({'.'.join(map(str, first['loc']))}: {first['msg']})"
             raise RemoteError(f"{problem}: {quoted(str(result))}") from None
 
-    def _jsonrpc_request(self, operation: Operation, params: Json) -> tuple[str, str, bytes | None]:
-        names = [name for name, each in self.dialect.methods.items() if each is operation]
-        if not names:
-            problem = f"A2A {self.dialect.version} has no method for {operation}."
-            raise RemoteError(problem, Fault.METHOD_NOT_FOUND.code)
-        # python-a2a has a path for each method.
-        url = self.url.removesuffix("tasks/send") + names[0] if self.is_python_a2a else self.url
-        tenant = {"tenant": self.tenant} if self.tenant else {}
-        return "POST", url, jsontext.write(jsonrpc.call(names[0], params | tenant))
-
-    def _rest_request(self, operation: Operation, params: Json) -> tuple[str, str, bytes | None]:
+    def _rest_request(self, operation: Operation, params: Json) -> Request:
         method, path = REST_PATHS[operation]
         tenant = f"/{quote(self.tenant, safe='')}" if self.tenant else ""
         url = self.url.rstrip("/") + tenant + path.format(id=quote(params.pop("id", ""), safe=""))

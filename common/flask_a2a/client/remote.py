@@ -10,7 +10,7 @@ from typing import Any
 from ..protocol import model
 from ..protocol.dialects import DIALECTS, major_minor
 from ..protocol.fields import Json, Model
-from ..protocol.model import RESTING, Event
+from ..protocol.model import RESTING, Event, State
 from ..protocol.operations import ListParams, Operation
 from . import card as cards
 from .errors import CallError, InvalidCall, RemoteError, Unreachable
@@ -76,11 +76,11 @@ class RemoteAgent:
 
         Also takes data, files, skill, metadata, task, context_id, webhook and webhook_token.
         """
-        deadline, tracker = Deadline(timeout), Tracker()
-        tracker.add(self._ask(Operation.SEND, send_params(text, wait, **more), deadline))
-        if wait:
-            for _ in self._follow([], deadline, tracker):
-                pass
+        deadline, params = Deadline(timeout), send_params(text, wait, **more)
+        tracker = Tracker(params.message.task_id)
+        for _ in self._follow(self._events(Operation.SEND, params, deadline), deadline, tracker):
+            if not wait:
+                break
         return tracker.task()
 
     def stream(
@@ -92,7 +92,7 @@ class RemoteAgent:
         events = self._events(operation, params, deadline)
         if params.message.task_id and self._streams:
             events = _after_the_question(events)
-        return self._follow(events, deadline, Tracker())
+        return self._follow(events, deadline, Tracker(params.message.task_id))
 
     def subscribe(self, task: Task | str, *, timeout: float = TIMEOUT) -> Iterator[Update]:
         """Yields a task as it stands, and then its updates until it ends or asks for something."""
@@ -181,13 +181,21 @@ class RemoteAgent:
     def _ask(self, operation: Operation, params: Model, deadline: Deadline) -> Event:
         return next(self._events(operation, params, deadline))
 
+    def _whole(self, event: Event, deadline: Deadline) -> Event:
+        """Some streams end with no word of the answer, which is then only in the stored task."""
+        match event:
+            case model.StatusUpdate(status=model.Status(state=State.COMPLETED, message=None)):
+                with suppress(RemoteError):
+                    return self._ask(Operation.GET, task_params(event.task_id), deadline)
+        return event
+
     def _follow(
         self, events: Iterable[Event], deadline: Deadline, tracker: Tracker
     ) -> Iterator[Update]:
         """Reads the events and, if they run out before the task rests, polls."""
         try:
             for event in _until_broken(events):
-                yield tracker.add(event)
+                yield tracker.add(event if tracker.has_artifacts else self._whole(event, deadline))
                 if tracker.state in RESTING:
                     return
             pause, before = FIRST_POLL, None
@@ -207,7 +215,7 @@ def _after_the_question(events: Iterator[Event]) -> Iterator[Event]:
     """The stream of an answer may open with the task as it was, still waiting for that answer."""
     for position, event in enumerate(events):
         if position == 0 and isinstance(event, model.Task) and event.status.state in model.WAITING:
-            event.status = model.Status(state=model.State.WORKING)
+            event.status = model.Status(state=State.WORKING)
         yield event
 
 

@@ -101,11 +101,15 @@ class Tracker:
         self._given: dict[str, list[str]] = {}
         self._last_given: str | None = None
 
+    @property
+    def has_artifacts(self) -> bool:
+        return bool(self._given)
+
     def task(self) -> Task:
         return Task(self._whole or self._fold.task())
 
     def add(self, event: Event) -> Update:
-        if isinstance(event, Message) and not self.task_id:
+        if isinstance(event, Message) and not self._fold.count:
             self._whole, self.state = event, State.COMPLETED
             return Update(None, self.state, self.task().text, "", self)
         self._record(event)
@@ -116,7 +120,7 @@ class Tracker:
             text = "".join(self._new_text(each, append=False) for each in event.artifacts or [])
         if isinstance(event, model.Task | model.StatusUpdate) and event.status.message:
             message = event.status.message.text
-        if self.state in RESTING and not self._given:
+        if self.state in RESTING and not self.has_artifacts:
             text = self.task().text
         return Update(self.task_id, self.state, text, message, self)
 

@@ -1,0 +1,163 @@
+"""Tries an agent as each generation of client would, and says what stands in the way."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..protocol import jsonrpc, jsontext
+from ..protocol.card import CARD_PATHS
+from ..protocol.dialects import DIALECTS, major_minor
+from ..protocol.dialects.python_a2a import PythonA2ADialect
+from ..protocol.errors import Fault
+from ..protocol.fields import Json, new_id
+from ..protocol.model import RESTING
+from ..protocol.operations import Operation
+from . import card as cards
+from .errors import InvalidCall, RemoteError, Unreachable
+from .http import Deadline
+from .interface import JSONRPC, Interface
+from .params import send_params, task_params
+from .remote import RemoteAgent
+from .results import Tracker
+from .shapes import card_faults, reply_faults
+
+# Each generation of client, and where it looks for the card. python-a2a's can do without one.
+GENERATIONS = {
+    "1.0": CARD_PATHS[0],
+    "0.3": CARD_PATHS[0],
+    "0.2": CARD_PATHS[1],
+    "0.1": CARD_PATHS[1],
+    "python-a2a": None,
+}
+# A refusal of the test message that shows no fault in the agent.
+FAIR_REFUSALS = (Fault.CONTENT_TYPE_NOT_SUPPORTED.code, Fault.EXTENSION_SUPPORT_REQUIRED.code)
+CALL_FAILURES = (RemoteError, Unreachable, InvalidCall)
+
+
+@dataclass
+class Verdict:
+    generation: str
+    claimed: bool
+    answered: bool = False
+    faults: list[str] = field(default_factory=list)
+    untested: list[str] = field(default_factory=list)
+
+
+class Check:
+    def __init__(self, agent: RemoteAgent, text: str, deadline: Deadline) -> None:
+        self._agent = agent
+        self._http = agent._http
+        self._text = text
+        self._deadline = deadline
+
+    def verdict(self, generation: str) -> Verdict:
+        verdict = Verdict(generation, generation in self._claims())
+        card = self._agent.card
+        if path := GENERATIONS[generation]:
+            try:
+                card = cards.fetch(self._http, [self._agent.url + path], self._deadline)
+            except CALL_FAILURES:
+                verdict.faults.append(f"There is no card at {path}. Serve it there as well.")
+            verdict.faults += card_faults(card, generation)
+        # Where a client would stop at the card, a message is sent only to test a claim.
+        if verdict.claimed or not verdict.faults:
+            interfaces = self._interfaces(card, generation)
+            for interface in interfaces:
+                self._try(interface, verdict, cards.has_capability(card, "streaming"))
+            if not interfaces and verdict.claimed:
+                verdict.untested.append("The card gives this version a binding that is not tried.")
+            elif not interfaces:
+                verdict.faults.append(f"The card lists no interface for A2A {generation}. Add one.")
+        verdict.faults = list(dict.fromkeys(verdict.faults))
+        return verdict
+
+    def _claims(self) -> set[str]:
+        card = self._agent.card
+        entries = [card, *cards.items_of(dict, card.get("supportedInterfaces"))]
+        return {str(entry.get("protocolVersion"))[:3] for entry in entries}
+
+    def _interfaces(self, card: Json, generation: str) -> list[Interface]:
+        base, version = self._agent.url, major_minor(generation)
+        if generation == "python-a2a":
+            return [Interface(f"{base}/tasks/send", PythonA2ADialect())]
+        listed = [each for each in cards.claimed(card, base) if each.dialect.version == version]
+        if listed or version == "1.0" or card.get("preferredTransport", JSONRPC) != JSONRPC:
+            return listed
+        return [Interface(cards.absolute(card.get("url"), base), DIALECTS[version])]
+
+    def _try(self, interface: Interface, verdict: Verdict, streams: bool) -> None:
+        try:
+            interface, result = self._send(interface)
+            state = Tracker().add(interface.read(result)).state
+        except CALL_FAILURES as error:
+            if getattr(error, "code", None) in FAIR_REFUSALS:
+                verdict.untested.append(f"The agent does not take the test message. {error}")
+            else:
+                method = interface.method(Operation.SEND)
+                fix = f"Serve {method} there, or correct the card's URL and version."
+                verdict.faults.append(f"A send to {interface.url} failed. {error} {fix}")
+            return
+        verdict.answered = True
+        if interface.is_python_a2a:
+            if not result.get("artifacts"):
+                verdict.faults.append("The reply has no artifact, so this client sends again.")
+            return
+        verdict.faults += reply_faults(result, verdict.generation)
+        if verdict.generation == "1.0" and state not in RESTING:
+            verdict.faults.append(
+                f"A send returned at once, with its task still {state}. "
+                "Wait for the task, unless returnImmediately is true."
+            )
+        if streams:
+            verdict.faults += self._stream_faults(interface)
+        with _expecting(Fault.TASK_NOT_FOUND, "A get of an unknown task", verdict):
+            self._first(interface, Operation.GET, task_params(new_id()))
+        if interface.binding == JSONRPC:
+            body = jsontext.write(jsonrpc.call("NoSuchMethod", {}))
+            with (
+                _expecting(Fault.METHOD_NOT_FOUND, "An unknown method", verdict),
+                interface.open(self._http, ("POST", interface.url, body), self._deadline) as reply,
+            ):
+                next(reply.results(), None)
+
+    def _send(self, interface: Interface) -> tuple[Interface, Any]:
+        params = send_params(self._text)
+        try:
+            return interface, self._first(interface, Operation.SEND, params)
+        except RemoteError as error:
+            if error.is_unknown_call and interface.dialect is DIALECTS["0.1"]:
+                with suppress(RemoteError):
+                    under = replace(interface, url=f"{interface.url.rstrip('/')}/tasks")
+                    return under, self._first(under, Operation.SEND, params)
+            raise
+
+    def _first(self, interface: Interface, operation: Operation, params: Any) -> Any:
+        return next(interface.call(self._http, operation, params, self._deadline), None)
+
+    def _stream_faults(self, interface: Interface) -> Iterator[str]:
+        tracker, params = Tracker(), send_params(self._text)
+        request = interface.request(Operation.STREAM, params)
+        try:
+            with interface.open(self._http, request, self._deadline, stream=True) as reply:
+                states = (tracker.add(interface.read(each)).state for each in reply.results())
+                ended = any(state in RESTING for state in states)
+            if reply.is_stream and ended:
+                return
+            problem = "It ends before its task does." if reply.is_stream else "It is not SSE."
+        except CALL_FAILURES as error:
+            problem = str(error)
+        fix = "Mend it, or set capabilities.streaming to false."
+        yield f"Streaming is claimed, but fails over {interface.binding}. {problem} {fix}"
+
+
+@contextmanager
+def _expecting(fault: Fault, request: str, verdict: Verdict) -> Iterator[None]:
+    try:
+        yield
+        got = "It gave no error."
+    except CALL_FAILURES as error:
+        if getattr(error, "code", None) == fault.code:
+            return
+        got = f"It gave: {error}"
+    verdict.faults.append(f"{request} must give error {fault.code} ({fault.name}). {got}")

@@ -1,0 +1,44 @@
+"""Shouts, in three chunks, on a2a-sdk 0.3.x. Argument: PORT"""
+
+import sys
+
+import uvicorn
+from a2a.server.agent_execution import AgentExecutor
+from a2a.server.apps import A2AStarletteApplication
+from a2a.server.request_handlers import DefaultRequestHandler
+from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
+from a2a.types import AgentCard, Part, TextPart
+from a2a.utils import new_agent_text_message, new_task
+
+port = int(sys.argv[1])
+
+
+class Shout(AgentExecutor):
+    async def execute(self, context, event_queue):
+        if not context.current_task:
+            await event_queue.enqueue_event(new_task(context.message))
+        updater = TaskUpdater(event_queue, context.task_id, context.context_id)
+        if (text := context.get_user_input()) == "ask":
+            await updater.requires_input(new_agent_text_message("What?"), final=True)
+            return
+        await updater.start_work()
+        for at, chunk in enumerate(["<", text.upper(), ">"]):
+            await updater.add_artifact([Part(TextPart(text=chunk))], "answer", append=at > 0)
+        await updater.complete()
+
+    async def cancel(self, context, event_queue):
+        raise NotImplementedError
+
+
+card = AgentCard(
+    url=f"http://127.0.0.1:{port}/",
+    capabilities={"streaming": True},
+    skills=[{"id": "shout", "name": "Shout", "description": "Shouts.", "tags": ["shout"]}],
+    name="Shout",
+    version="1",
+    description="Shouts.",
+    default_input_modes=["text/plain"],
+    default_output_modes=["text/plain"],
+)
+handler = DefaultRequestHandler(Shout(), InMemoryTaskStore())
+uvicorn.run(A2AStarletteApplication(card, handler).build(), port=port)
