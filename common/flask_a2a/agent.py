@@ -1,16 +1,14 @@
 """Agent: a Flask app whose skills are plain functions."""
 
-import atexit
 import inspect
 import logging
-import os
 import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, overload
 
 from flask import Flask
-from flask.logging import default_handler, has_level_handler
+from flask.logging import has_level_handler
 
 from .protocol.card import DEFAULT_MODES, Extension, Offer, Profile, Provider, SkillCard, build_card
 from .protocol.fields import Json
@@ -24,6 +22,7 @@ from .tasks.store import Store
 from .tasks.turn import Turn
 from .web import routes
 from .web.guard import Guard, is_loopback
+from .web.stopping import close_with_gunicorn
 
 Function = TypeVar("Function", bound=Callable[[Turn], Any])
 
@@ -76,6 +75,7 @@ class Agent(Flask):
         self._starting = threading.Lock()
         self._runner_type = _runner_type(self.settings.broker_url)
         routes.install(self, self.guard)
+        close_with_gunicorn(self.close)
 
     @overload
     def skill(self, function: Function, /) -> Function: ...
@@ -161,8 +161,6 @@ class Agent(Flask):
         runner = self._runner_type(store, settings, self.skills, self.app_context)
         service = Service(runner, self.choose_skill)
         service.upkeep.start()
-        if os.environ.get("SERVER_SOFTWARE", "").startswith("gunicorn"):
-            atexit.register(self.close)  # gunicorn waits for requests, but not for our tasks.
         return service
 
     def close(self, grace_seconds: float | None = None) -> None:
@@ -207,6 +205,8 @@ def _log_to_stderr(*loggers: logging.Logger) -> None:
     """Shows each task's log line, unless the author has set logging up in another way."""
     for logger in loggers:
         if not has_level_handler(logger):
-            logger.addHandler(default_handler)
+            handler = logging.StreamHandler()
+            handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+            logger.addHandler(handler)
         if logger.level == logging.NOTSET:
             logger.setLevel(logging.INFO)

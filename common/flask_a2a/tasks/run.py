@@ -140,9 +140,10 @@ class Run:
         wake_at = min(time.monotonic() + seconds, self.deadline)
         with self.store.watcher.watch(self.task.id, self.task.seq) as watch:
             while not self._ended_elsewhere():
-                if not watch.wait(max(wake_at - time.monotonic(), 0)):
-                    self._check_deadline()
-                    return
+                with suppress(StoreUnavailable):
+                    if watch.wait(max(wake_at - time.monotonic(), 0)) is None:
+                        self._check_deadline()
+                        return
         raise Stopped
 
     def is_over(self) -> bool:

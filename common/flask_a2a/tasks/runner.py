@@ -15,6 +15,7 @@ from .direct import DirectRun
 from .run import Run
 from .skill import Skill
 from .store import Also, Record, Store
+from .threads import Threads
 
 
 class Runner:
@@ -33,6 +34,7 @@ class Runner:
         self.closing = False
         self.runs: set[Run] = set()
         self._skill_context = skill_context
+        self._threads = Threads()
         self._lock = threading.Lock()
         self._slots_taken = 0
         self._backlog = False
@@ -96,7 +98,7 @@ class Runner:
     def start(self, run: Run) -> None:
         with self._lock:
             self.runs.add(run)
-        threading.Thread(target=self._execute, args=[run], name="a2a-skill", daemon=True).start()
+        self._threads.run(lambda: self._execute(run))
 
     def _execute(self, run: Run) -> None:
         try:

@@ -6,7 +6,8 @@ log, as a subscriber does, so a caller who hangs up changes nothing.
 
 import json
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from functools import partial
 from itertools import chain
 
@@ -37,6 +38,7 @@ from .runner import Runner
 from .skill import Skill
 from .store import Record
 from .upkeep import Upkeep
+from .watcher import Watch
 from .webhooks import Webhooks
 
 # The official Python clients give up after five seconds of silence.
@@ -58,21 +60,18 @@ class Service:
 
     def send(self, user: str, params: SendParams, version: str) -> Task | Message:
         options = params.configuration or SendOptions()
-        accepted = self._accept(user, params, version)
-        if isinstance(accepted, Message):
-            return accepted
-        if not options.return_immediately:
-            for event in self._follow(accepted, until=RESTING):
-                if event:
-                    accepted.add(event)
-        return accepted.task(options.history_length)
+        with closing(self._turn(user, params, version)) as events:
+            first = next(events)
+            if isinstance(first, Message):
+                return first
+            assert isinstance(first, Task)
+            if options.return_immediately:
+                return first
+            so_far = Fold(first.id, first.context_id, [first, *filter(None, events)])
+        return so_far.task(options.history_length)
 
     def stream(self, user: str, params: SendParams, version: str) -> Stream:
-        options = params.configuration or SendOptions()
-        accepted = self._accept(user, params, version)
-        if isinstance(accepted, Message):
-            return iter([accepted])
-        return chain([accepted.task(options.history_length)], self._follow(accepted, until=RESTING))
+        return _begun(self._turn(user, params, version))
 
     def get(self, user: str, params: TaskParams) -> Task:
         return self.store.fold(self.store.require(user, params.id)).task(params.history_length)
@@ -90,20 +89,32 @@ class Service:
         return outcome
 
     def subscribe(self, user: str, params: TaskParams) -> Stream:
-        so_far = self.store.fold(self.store.require(user, params.id))
-        if so_far.status.state in FINAL:
-            problem = f"The task is already {so_far.status.state}. Get it instead of subscribing."
-            raise ProtocolError(Fault.UNSUPPORTED_OPERATION, problem)
-        return chain([so_far.task(params.history_length)], self._follow(so_far, until=FINAL))
+        return _begun(self._subscription(self.store.require(user, params.id), params))
 
     def replay(self, user: str, params: TaskParams) -> Stream:
         """Every event of a task from its start, whether or not it has finished."""
-        task = self.store.require(user, params.id)
-        return self._follow(Fold(task.id, task.context_id), until=FINAL)
+        return _begun(self._replay(self.store.require(user, params.id)))
 
-    def _accept(self, user: str, params: SendParams, version: str) -> Fold | Message:
-        """Checks a message and sets its skill going. Whatever is refused leaves nothing stored."""
-        message = params.message
+    def _subscription(self, task: Record, params: TaskParams) -> Stream:
+        with self.store.watcher.watch(task.id) as watch:
+            so_far = self.store.fold(task)
+            if (state := so_far.status.state) in FINAL:
+                problem = f"The task is already {state}. Get it instead of subscribing."
+                raise ProtocolError(Fault.UNSUPPORTED_OPERATION, problem)
+            watch.seq = so_far.count
+            yield so_far.task(params.history_length)
+            yield from self._follow(watch, until=FINAL)
+
+    def _replay(self, task: Record) -> Stream:
+        with self.store.watcher.watch(task.id) as watch:
+            self.store.watcher.tell(task.id, self.store.require(task.owner, task.id).seq)
+            yield from self._follow(watch, until=FINAL)
+
+    def _turn(
+        self, user: str, params: SendParams, version: str
+    ) -> Generator[Event | None, None, None]:
+        """Checks a message, starts its skill and follows it. What is refused is not stored."""
+        message, options = params.message, params.configuration or SendOptions()
         if message.role is not Role.USER:
             raise ProtocolError(Fault.INVALID_PARAMS, "message.role must be the user's role.")
         metadata = (params.metadata or {}) | (message.metadata or {})
@@ -111,23 +122,25 @@ class Service:
         task.metadata = json.dumps(metadata)
         skill = self._skill(task.skill)
         skill.check_input(message)
-        webhook = params.configuration and params.configuration.task_push_notification_config
-        if webhook:
+        if webhook := options.task_push_notification_config:
             self.webhooks.check(webhook)
 
         message.context_id = task.context_id
         if not skill.makes_task:
-            return self.runner.answer_directly(skill, task, message)
+            yield self.runner.answer_directly(skill, task, message)
+            return
         message.task_id = task.id
         so_far = self.store.fold(task) if task.seq else Fold(task.id, task.context_id)
         submitted = task.status(State.SUBMITTED)
+        so_far.add(message)
+        so_far.add(submitted)
         save_webhook = None
         if webhook:
             save_webhook = partial(self.webhooks.save, task=task, webhook=webhook, version=version)
-        self.runner.submit(skill, task, message, submitted, save_webhook)
-        so_far.add(message)
-        so_far.add(submitted)
-        return so_far
+        with self.store.watcher.watch(task.id, so_far.count) as watch:
+            self.runner.submit(skill, task, message, submitted, save_webhook)
+            yield so_far.task(options.history_length)
+            yield from self._follow(watch, until=RESTING)
 
     def _waiting_task(self, user: str, params: SendParams) -> Record | None:
         """The task that this message answers, or None if it starts a new one."""
@@ -176,25 +189,26 @@ class Service:
             )
         return self.runner.skills[skill_id]
 
-    def _follow(self, so_far: Fold, until: frozenset[State]) -> Stream:
-        """The events after those in `so_far`, as they come, up to a state in `until`."""
-        with self.store.watcher.watch(so_far.task_id, so_far.count) as watch:
-            try:
-                while True:
-                    last_chance = self.upkeep.stopped.is_set()
-                    for event in self.store.events(so_far.task_id, after=watch.seq):
-                        watch.seq += 1
-                        if isinstance(event, StatusUpdate) and event.status.state in until:
-                            event.final = True
-                            yield event
-                            return
-                        if not isinstance(event, Message):
-                            yield event
-                    if last_chance:
-                        raise ProtocolError(Fault.UNAVAILABLE, "The server is shutting down.")
-                    if not watch.wait(QUIET_SECONDS):
-                        self.upkeep.check_not_stuck(so_far.task_id)
-                        yield None
-            except ProtocolError as error:
-                advice = f"The task is stored: get {so_far.task_id} rather than send again."
-                raise ProtocolError(error.fault, f"{error} {advice}") from error
+    def _follow(self, watch: Watch, until: frozenset[State]) -> Stream:
+        """A task's events as they come, up to a state in `until`."""
+        try:
+            while not (self.upkeep.stopped.is_set() and watch.news.empty()):
+                events = watch.wait(QUIET_SECONDS)
+                if events is None:
+                    self.upkeep.check_not_stuck(watch.task_id)
+                    yield None
+                for event in events or ():
+                    if isinstance(event, StatusUpdate) and event.status.state in until:
+                        yield event.model_copy(update={"final": True})
+                        return
+                    if not isinstance(event, Message):
+                        yield event
+            raise ProtocolError(Fault.UNAVAILABLE, "The server is shutting down.")
+        except ProtocolError as error:
+            advice = f"The task is stored: get {watch.task_id} rather than send again."
+            raise ProtocolError(error.fault, f"{error} {advice}") from error
+
+
+def _begun(events: Stream) -> Stream:
+    """Takes the first event now, so that a refusal is raised before any reply has started."""
+    return chain([next(events)], events)

@@ -9,6 +9,7 @@
 
 import logging
 import time
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -27,7 +28,8 @@ from ..protocol.model import (
     Status,
     StatusUpdate,
 )
-from .database import Database, Execute
+from .database import Database, Execute, SQLite
+from .group_commit import GroupCommit
 from .watcher import Watcher
 
 log = logging.getLogger(__name__)
@@ -37,6 +39,16 @@ COLUMNS = (
     "created_at, lease_until, status_at"
 )
 IS_FINAL = f"state IN ({', '.join(sorted(repr(state.value) for state in FINAL))})"
+CREATE = """INSERT INTO tasks (state, seq, metadata, memory, lease_until, status_at,
+        id, agent, owner, context_id, alias, skill, created_at)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+MOVE = f"""UPDATE tasks
+    SET state = ?, seq = seq + ?, metadata = ?, memory = ?, lease_until = ?, status_at = ?
+    WHERE id = ? AND NOT {IS_FINAL} AND (seq = ? OR ?) RETURNING seq"""
+COUNT_TASK = """INSERT INTO totals VALUES (?, ?, 1)
+    ON CONFLICT (agent, owner) DO UPDATE SET stored = totals.stored + 1"""
+COUNT_OUTCOME = """INSERT INTO outcomes VALUES (?, ?, ?, 1, ?) ON CONFLICT (agent, state, within)
+    DO UPDATE SET tasks = outcomes.tasks + 1, seconds = outcomes.seconds + excluded.seconds"""
 DURATION_BUCKETS = (0.01, 0.05, 0.25, 1.0, 5.0, 15.0, 60.0, 300.0, 3600.0, float("inf"))
 
 # More statements for the same transaction, such as storing the webhook that came with a message.
@@ -80,7 +92,9 @@ class Store:
         self.database = database
         self.agent = agent
         self.lease_seconds = lease_seconds
-        self.watcher = Watcher(database)
+        self.watcher = Watcher(database, self.events)
+        # SQLite takes one writer at a time. PostgreSQL groups its commits by itself.
+        self._commit = GroupCommit(database).write if isinstance(database, SQLite) else self._alone
 
     def append(
         self,
@@ -94,74 +108,49 @@ class Store:
 
         The first events create the task. `blind` waives rule 2, so that a cancel wins any race.
         """
-        state, status_at = task.state, task.status_at
+        state, status_at, now = task.state, task.status_at, time.time()
         for event in events:
             if isinstance(event, StatusUpdate):
                 state, status_at = event.status.state, event.status.timestamp or status_at
-        lease_until = time.time() + self.lease_seconds
+        lease_until, seconds = now + self.lease_seconds, max(now - task.created_at, 0)
+        changes = (state.value, len(events), task.metadata, task.memory, lease_until, status_at)
         bodies = [(EVENT_KINDS[type(event)], event.to_json()) for event in events]
-        row = (state.value, len(events), task.metadata, task.memory, lease_until, status_at)
 
-        with self.database.transaction() as execute:
-            seq = (
-                self._move(execute, task, row, blind) if task.seq else self._add(execute, task, row)
-            )
-            if seq is None:
-                return False
-            numbered = enumerate(bodies, seq - len(bodies) + 1)
+        def statements(execute: Execute) -> int | None:
+            if not task.seq:
+                fixed = (task.id, self.agent, task.owner, task.context_id, task.alias, task.skill)
+                execute(CREATE, *changes, *fixed, task.created_at)
+                execute(COUNT_TASK, self.agent, task.owner)
+                seq = len(events)
+            elif moved := execute(MOVE, *changes, task.id, task.seq, blind):
+                [(seq,)] = moved
+            else:
+                return None
+            numbered = enumerate(bodies, seq - len(events) + 1)
+            values = [value for number, body in numbered for value in (task.id, number, *body)]
             execute(
-                f"INSERT INTO events VALUES {', '.join(['(?, ?, ?, ?)'] * len(bodies))}",
-                *(value for number, body in numbered for value in (task.id, number, *body)),
+                f"INSERT INTO events VALUES {', '.join(['(?, ?, ?, ?)'] * len(events))}", *values
             )
             if also:
                 also(execute)
             if state in FINAL:
-                seconds = self._count_outcome(execute, task, state)
+                bucket = DURATION_BUCKETS[bisect_left(DURATION_BUCKETS, seconds)]
+                execute(COUNT_OUTCOME, self.agent, state.value, bucket, seconds)
+            return seq
 
+        seq = self._commit(statements)
+        if seq is None:
+            return False
         task.state, task.seq, task.status_at, task.lease_until = state, seq, status_at, lease_until
-        self.watcher.wake(task.id, seq)
+        self.watcher.tell(task.id, seq, events)
         if state in FINAL:
             line = "task=%s agent=%r skill=%s user=%r state=%s seconds=%.3f"
-            log.info(line, task.id, self.agent, task.skill, task.owner, state, seconds)
+            log.info(line, task.id, self.agent, task.skill, task.owner, state.value, seconds)
         return True
 
-    def _add(self, execute: Execute, task: Record, row: tuple[object, ...]) -> int:
-        [(seq,)] = execute(
-            """INSERT INTO tasks (state, seq, metadata, memory, lease_until, status_at,
-                id, agent, owner, context_id, alias, skill, created_at)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING seq""",
-            *row,
-            *(task.id, self.agent, task.owner, task.context_id, task.alias, task.skill),
-            task.created_at,
-        )
-        execute(
-            """INSERT INTO totals VALUES (?, ?, 1)
-            ON CONFLICT (agent, owner) DO UPDATE SET stored = totals.stored + 1""",
-            *(self.agent, task.owner),
-        )
-        return int(seq)
-
-    def _move(
-        self, execute: Execute, task: Record, row: tuple[object, ...], blind: bool
-    ) -> int | None:
-        moved = execute(
-            f"""UPDATE tasks SET
-                state = ?, seq = seq + ?, metadata = ?, memory = ?, lease_until = ?, status_at = ?
-            WHERE id = ? AND NOT {IS_FINAL} AND (seq = ? OR ?) RETURNING seq""",
-            *(*row, task.id, task.seq, blind),
-        )
-        return moved[0][0] if moved else None
-
-    def _count_outcome(self, execute: Execute, task: Record, state: State) -> float:
-        seconds = max(time.time() - task.created_at, 0)
-        bucket = next(limit for limit in DURATION_BUCKETS if seconds <= limit)
-        execute(
-            """INSERT INTO outcomes VALUES (?, ?, ?, 1, ?) ON CONFLICT (agent, state, within)
-            DO UPDATE SET tasks = outcomes.tasks + 1,
-                seconds = outcomes.seconds + excluded.seconds""",
-            *(self.agent, state.value, bucket, seconds),
-        )
-        return seconds
+    def _alone(self, statements: Callable[[Execute], int | None]) -> int | None:
+        with self.database.transaction() as execute:
+            return statements(execute)
 
     def check_writable(self) -> None:
         """Raises unless a write succeeds. A store that is full or locked still reads."""

@@ -1,46 +1,65 @@
-"""Wakes threads that wait on a task: at once for this process's writes, by polling for others'."""
+"""Brings a task's new events to the threads that wait for them.
 
+What this process writes is handed over at once. What others write is found by polling.
+"""
+
+import queue
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from ..protocol.model import Event
 from .database import Database, StoreUnavailable
 
 POLL_SECONDS = 0.02
 IDS_PER_QUERY = 500
 
+ReadEvents = Callable[[str, int], list[Event]]
+
 
 class Watch:
-    """One thread's interest in the events of a task that come after number `seq`."""
+    """One thread's place in a task's log: it has had the events up to number `seq`."""
 
-    def __init__(self, seq: int) -> None:
+    def __init__(self, task_id: str, seq: int, read_events: ReadEvents) -> None:
+        self.task_id = task_id
         self.seq = seq
-        self.changed = threading.Event()
+        self.newest = seq
+        self.news: queue.SimpleQueue[tuple[int, Sequence[Event]]] = queue.SimpleQueue()
+        self._read_events = read_events
 
-    def wait(self, seconds: float) -> bool:
-        """Returns True when there may be news, or False when the time is up."""
-        if woken := self.changed.wait(seconds):
-            self.changed.clear()
-        return woken
+    def wait(self, seconds: float) -> Sequence[Event] | None:
+        """The next events, or None if the time passes with no news."""
+        try:
+            seq, events = self.news.get(timeout=seconds)
+        except queue.Empty:
+            return None
+        missing = max(seq - self.seq, 0)
+        if missing > len(events):  # Another process wrote some, so the store has them.
+            events = self._read_events(self.task_id, self.seq)
+        else:
+            events = events[len(events) - missing :]
+        self.seq += len(events)
+        return events
 
 
 class Watcher:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, read_events: ReadEvents) -> None:
         self._database = database
+        self._read_events = read_events
         self._watches: dict[str, set[Watch]] = {}
         self._lock = threading.Lock()
         self._polling = False
 
     @contextmanager
-    def watch(self, task_id: str, seq: int) -> Iterator[Watch]:
-        """Read the task after entering and before waiting, and no event can slip between."""
-        watch = Watch(seq)
+    def watch(self, task_id: str, seq: int = 0) -> Iterator[Watch]:
+        """Enter this before reading or writing the task, and no event can slip between."""
+        watch = Watch(task_id, seq, self._read_events)
         with self._lock:
             self._watches.setdefault(task_id, set()).add(watch)
-            if not self._polling:
-                threading.Thread(target=self._poll, name="a2a-watcher", daemon=True).start()
-                self._polling = True
+            must_start, self._polling = not self._polling, True
+        if must_start:
+            threading.Thread(target=self._poll, name="a2a-watcher", daemon=True).start()
         try:
             yield watch
         finally:
@@ -49,17 +68,19 @@ class Watcher:
                 if not self._watches[task_id]:
                     del self._watches[task_id]
 
-    def wake(self, task_id: str, seq: int) -> None:
+    def tell(self, task_id: str, seq: int, events: Sequence[Event] = ()) -> None:
+        """Says that a task's log now ends at `seq`, with its last events if they are at hand."""
         with self._lock:
             for watch in self._watches.get(task_id, ()):
-                if watch.seq < seq:
-                    watch.changed.set()
+                if watch.newest < seq:
+                    watch.newest = seq
+                    watch.news.put((seq, events))
 
     def wake_all(self) -> None:
         with self._lock:
             for watches in self._watches.values():
                 for watch in watches:
-                    watch.changed.set()
+                    watch.news.put((0, ()))
 
     def _poll(self) -> None:
         """Runs for as long as anything is watched, so an idle server does not poll."""
@@ -71,13 +92,13 @@ class Watcher:
                     return
             with suppress(StoreUnavailable):
                 if self._database.may_have_changed():
-                    self._wake_changed()
+                    self._tell_changed()
 
-    def _wake_changed(self) -> None:
+    def _tell_changed(self) -> None:
         with self._lock:
             watched = list(self._watches)
         for start in range(0, len(watched), IDS_PER_QUERY):
             ids = watched[start : start + IDS_PER_QUERY]
             sql = f"SELECT id, seq FROM tasks WHERE id IN ({', '.join('?' * len(ids))})"
             for task_id, seq in self._database.query(sql, *ids):
-                self.wake(task_id, seq)
+                self.tell(task_id, seq)
