@@ -4,6 +4,7 @@ import difflib
 import io
 import logging
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,8 +18,6 @@ from pydantic import (
     ConfigDict,
     Field,
     ImportString,
-    NonNegativeInt,
-    PositiveInt,
     ValidationError,
     field_validator,
 )
@@ -27,6 +26,9 @@ from .protocol.dialects import DIALECTS, major_minor
 
 log = logging.getLogger(__name__)
 
+# A quote or a semicolon is far likelier to be a slip in the list than a part of a secret.
+SECRET = re.compile(r"""((?!["';])[!-~])+""")
+
 
 class SettingError(ValueError):
     """The agent cannot start as it is configured. The message names what to change."""
@@ -34,10 +36,34 @@ class SettingError(ValueError):
 
 def _split(value: object) -> object:
     if isinstance(value, str):
-        return [item.strip() for item in value.split(",") if item.strip()]
+        items = [item.strip() for item in value.split(",") if item.strip()]
+        if value and not items:
+            raise ValueError("lists nothing")
+        return items
     return value
 
 
+def _undivided(value: object) -> object:
+    # pydantic would read 100.000 as a hundred.
+    if isinstance(value, str) and "." in value:
+        raise ValueError("must be a whole number in digits alone, such as 100000")
+    return value
+
+
+def _check_password(url: str) -> None:
+    """A stray / or @ turns part of a password into a host, which a driver would log."""
+    if re.search("[@/?#].*@", url.partition("://")[2]):
+        raise ValueError("must have any @ / ? # in its user or password as %40 %2F %3F %23")
+
+
+def origin_of(url: str) -> str:
+    """A URL's scheme and host, as a browser writes them in an Origin header."""
+    origin = "/".join(url.lower().split("/")[:3])
+    return origin.removesuffix(":443" if origin.startswith("https:") else ":80")
+
+
+Count = Annotated[int, Field(ge=0), BeforeValidator(_undivided)]
+Limit = Annotated[int, Field(gt=0), BeforeValidator(_undivided)]
 CommaList = Annotated[tuple[str, ...], BeforeValidator(_split)]
 Seconds = Annotated[float, Field(gt=0, le=10**9)]
 
@@ -60,13 +86,13 @@ class Settings(BaseModel):
     jwt_audience: str | None = None
     auth_callback: ImportString[Callable[[Any], str | None]] | None = None
 
-    max_body_bytes: PositiveInt = 16 * 2**20
-    max_output_bytes: PositiveInt = 64 * 2**20
-    max_concurrent_tasks: PositiveInt = 100
-    max_queued_tasks: NonNegativeInt | None = None
-    max_streams: PositiveInt = 2000
-    max_webhooks: PositiveInt = 10
-    keep_tasks: NonNegativeInt = 100_000
+    max_body_bytes: Limit = 16 * 2**20
+    max_output_bytes: Limit = 64 * 2**20
+    max_concurrent_tasks: Limit = 100
+    max_queued_tasks: Count | None = None
+    max_streams: Limit = 2000
+    max_webhooks: Limit = 10
+    keep_tasks: Count = 100_000
     task_timeout: Seconds = 300
     lease_seconds: Seconds = 15
     grace_seconds: Annotated[float, Field(ge=0, le=10**9)] = 25
@@ -80,17 +106,19 @@ class Settings(BaseModel):
     @classmethod
     def _known_database(cls, url: str) -> str:
         if url.startswith(("postgresql://", "postgres://")):
+            _check_password(url)
             return url
         path = url.removeprefix("sqlite:///")
-        if path in (url, "", ":memory:"):
+        if path in (url, "", ":memory:") or "?" in path:
             raise ValueError("must be sqlite:///FILE or postgresql://…")
         return f"sqlite:///{Path(path).expanduser().resolve()}"
 
     @field_validator("broker_url")
     @classmethod
-    def _has_scheme(cls, url: str | None) -> str | None:
-        if url and "://" not in url:
-            raise ValueError("must be a URL such as redis://localhost:6379/0")
+    def _known_broker(cls, url: str | None) -> str | None:
+        if url and not re.match("(redis|amqp)s?://", url):
+            raise ValueError("must be a Redis or AMQP URL, such as redis://localhost:6379/0")
+        _check_password(url or "")
         return url
 
     @field_validator("public_url", "jwks_url")
@@ -98,6 +126,13 @@ class Settings(BaseModel):
     def _web_address(cls, url: str | None) -> str | None:
         if url and not (url.startswith(("http://", "https://")) and urlsplit(url).hostname):
             raise ValueError("must be a URL that starts with http:// or https://")
+        return url
+
+    @field_validator("public_url")
+    @classmethod
+    def _fit_for_the_card(cls, url: str | None) -> str | None:
+        if url and ("@" in urlsplit(url).netloc or set(url) & set("?#, ")):
+            raise ValueError("must be one URL, with no password and no query")
         return url
 
     @field_validator("versions")
@@ -120,17 +155,19 @@ class Settings(BaseModel):
     @field_validator("cors_origins")
     @classmethod
     def _whole_origins(cls, origins: tuple[str, ...]) -> tuple[str, ...]:
-        origins = tuple(origin.lower().rstrip("/") for origin in origins)
-        if any(origin.count("/") != 2 or set(origin) & set("*; ") for origin in origins):
+        if not all(re.fullmatch(r"[\w-]+://[^/*; ]+/?", origin) for origin in origins):
             raise ValueError("must list origins with commas, such as https://app.example.com")
-        return origins
+        return tuple(map(origin_of, origins))
 
     @field_validator("tokens")
     @classmethod
     def _users_with_secrets(cls, tokens: tuple[str, ...]) -> tuple[str, ...]:
         pairs = [[half.strip() for half in token.split(":", 1)] for token in tokens]
-        if not all(len(pair) == 2 and all(pair) and len(pair[1].split()) == 1 for pair in pairs):
-            raise ValueError("must look like user:secret,user:secret")
+        if not all(len(pair) == 2 and pair[0] and SECRET.fullmatch(pair[1]) for pair in pairs):
+            raise ValueError(
+                "must look like user:secret,user:secret. "
+                "A secret is ASCII, with no space, quote or semicolon"
+            )
         if len({secret for _, secret in pairs}) < len(pairs):
             raise ValueError("gives the same secret twice")
         return tuple(":".join(pair) for pair in pairs)
@@ -139,8 +176,8 @@ class Settings(BaseModel):
 def load_settings(**arguments: Any) -> Settings:
     _load_env_file(Path(".env"))
     names = {f"A2A_{field.upper()}": field for field in Settings.model_fields}
-    for name in os.environ.keys() - names.keys():
-        if name.startswith("A2A_") and (near := difflib.get_close_matches(name, names, 1, 0.85)):
+    for name in {name for name in os.environ if name.upper().startswith("A2A_")} - names.keys():
+        if near := difflib.get_close_matches(name.upper(), names, 1, 0.85):
             log.warning("%s is not a setting. Did you mean %s?", name, near[0])
     found = {field: os.environ.get(name, "").strip() for name, field in names.items()}
     given = {field: text for field, text in found.items() if text}
@@ -157,6 +194,8 @@ def load_settings(**arguments: Any) -> Settings:
     jwt = (settings.jwks_url, settings.jwt_issuer, settings.jwt_audience)
     if any(jwt) and not all(jwt):
         raise SettingError("A2A_JWKS_URL, A2A_JWT_ISSUER and A2A_JWT_AUDIENCE go together.")
+    if settings.broker_url and not settings.queue_limit:
+        raise SettingError("A2A_MAX_QUEUED_TASKS cannot be 0 with a broker: every task is queued.")
     return settings
 
 
@@ -177,5 +216,7 @@ def _load_env_file(path: Path) -> None:
     # dotenv skips a line that it cannot read, which could leave an agent without its tokens.
     for line in parse_stream(io.StringIO(text)):
         if line.error or (line.key and (line.value is None or not line.key.isprintable())):
-            raise SettingError(f"{path}, line {line.original.line}: write it as NAME=value.")
+            blank_lines = line.original.string.removesuffix(line.original.string.lstrip())
+            number = line.original.line + blank_lines.count("\n")
+            raise SettingError(f"{path}, line {number}: write it as NAME=value.")
     load_dotenv(stream=io.StringIO(text))

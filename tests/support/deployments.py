@@ -26,6 +26,7 @@ class Worker(Process):
 @dataclass
 class Deployment:
     folder: Path
+    agent: Path
     environment: dict
     flags: list
     stack: ExitStack
@@ -47,21 +48,23 @@ class Deployment:
         path = self.folder / name
         return path.read_text().split() if path.exists() else []
 
-    def add_server(self, *flags):
-        server = Server(self.folder, LAB, *self.flags, *flags, **self.environment)
+    def add_server(self):
+        server = Server(self.folder, self.agent, *self.flags, **self.environment)
         self.servers.append(self.stack.enter_context(server))
         return server
 
     def add_worker(self):
-        self.workers.append(self.stack.enter_context(Worker(self.folder, LAB, **self.environment)))
-        return self.workers[-1]
+        worker = Worker(self.folder, self.agent, **self.environment)
+        self.workers.append(self.stack.enter_context(worker))
+        return worker
 
 
 @contextmanager
-def deploy(kind, folder, servers=2, workers=2, **environment):
+def deploy(kind, folder, servers=2, workers=2, agent=LAB, **environment):
     """Only a kind with Celery has workers."""
     with ExitStack() as stack:
-        lab = Deployment(folder, environment, ["--gevent"] if "gevent" in kind else [], stack)
+        flags = ["--gevent"] if "gevent" in kind else []
+        lab = Deployment(folder, agent, environment, flags, stack)
         if "postgresql" in kind:
             lab.postgresql = stack.enter_context(PostgreSQL())
             environment["A2A_DATABASE_URL"] = lab.postgresql.url

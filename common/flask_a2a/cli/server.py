@@ -1,11 +1,9 @@
 """gunicorn, set up for long streams and for stopping without stranding a task."""
 
-import _thread
 import logging
 import math
 import os
 import resource
-import signal
 import socket
 import threading
 import time
@@ -17,6 +15,7 @@ from gunicorn.app.base import BaseApplication
 
 from ..agent import Agent
 from ..tasks.database import StoreUnavailable
+from ..web.stopping import close_with_gunicorn
 
 SPARE_THREADS = 100
 
@@ -65,29 +64,27 @@ class Server(BaseApplication):  # type: ignore[misc]
         return self._app
 
     def _worker_started(self, worker: Any) -> None:
-        def terminated(*arguments: Any) -> None:
-            worker.handle_exit(*arguments)
-            # Thread.start would wait, which a signal handler under gevent may not do.
-            _thread.start_new_thread(self._close_agents, (None,))
-
-        signal.signal(signal.SIGTERM, terminated)
+        logging.getLogger("gunicorn.error").addFilter(_without_the_request)
         for agent in self._agents:
+            close_with_gunicorn(agent.close)
             # Takes up what a crash left behind, without waiting for a first request.
             with suppress(StoreUnavailable):
                 agent.service  # noqa: B018
 
     def _interrupted(self, worker: Any) -> None:
         """Ctrl-C: fails the running tasks with a reason, and leaves without waiting for threads."""
-        for closing in self._close_agents(0):
+        closings = [threading.Thread(target=each.close, args=[0]) for each in self._agents]
+        for closing in closings:
+            closing.start()
+        for closing in closings:
             closing.join(1)
         time.sleep(0.1)  # For open streams to pass that on.
         logging.shutdown()
         os._exit(0)
 
-    def _close_agents(self, grace_seconds: float | None) -> list[threading.Thread]:
-        threads = [
-            threading.Thread(target=each.close, args=[grace_seconds]) for each in self._agents
-        ]
-        for thread in threads:
-            thread.start()
-        return threads
+
+def _without_the_request(record: logging.LogRecord) -> bool:
+    """gunicorn quotes a header that it cannot parse, which may be a mistyped Authorization."""
+    if str(record.msg).startswith("Invalid request from"):
+        record.msg = str(record.msg).partition(": ")[0]
+    return True

@@ -16,7 +16,7 @@ def worker(targets: tuple[str, ...]) -> None:
     if len(brokers) > 1 or not (broker_url := brokers.pop()):
         raise click.ClickException("Set A2A_BROKER_URL, to one broker for all of these agents.")
 
-    from celery.signals import worker_shutting_down
+    from celery.signals import setup_logging, worker_shutting_down
 
     from ..tasks.broker import JOB, BrokerRunner, celery_app, queue_name
 
@@ -32,6 +32,8 @@ def worker(targets: tuple[str, ...]) -> None:
     celery = celery_app(broker_url)
     celery.task(name=JOB)(run)
     worker_shutting_down.connect(close_agents)
+    # With any receiver here, Celery adds no handler that would log each line again.
+    setup_logging.connect(lambda **_: None, weak=False)
     slots = sum(agent.service.settings.max_concurrent_tasks for agent in agents.values())
     click.echo(f"Running the skills of: {', '.join(agents)}. Press Ctrl-C to stop.")
     celery.Worker(

@@ -5,16 +5,21 @@ that arrives twice runs once, and one that is lost can safely be sent again.
 """
 
 import logging
+import threading
 import time
+from contextlib import suppress
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from ..settings import missing_extra
+from .database import StoreUnavailable
+from .run import Run
 from .runner import Runner
 from .store import Record
 
 try:
+    import redis  # noqa: F401 (Celery would miss it only at the first message.)
     from celery import Celery
-    from kombu.exceptions import OperationalError
 except ImportError:
     raise missing_extra("celery", "A2A_BROKER_URL") from None
 
@@ -22,18 +27,25 @@ log = logging.getLogger(__name__)
 
 JOB = "flask_a2a.run"
 LONGEST_RESEND_WAIT = 300
+HAND_BACK_SECONDS = 0.5
+TIMEOUTS = {"socket_connect_timeout": 2, "socket_timeout": 2}
 
 
 def celery_app(url: str) -> Celery:
-    celery = Celery("flask_a2a", broker=url, set_as_current=False)
+    celery = Celery("flask_a2a", set_as_current=False)
     celery.conf.update(
+        # Not broker_url, which another program's CELERY_BROKER_URL would override.
+        broker_read_url=url,
+        broker_write_url=url,
         task_ignore_result=True,
         task_publish_retry=False,
-        broker_transport_options={"max_retries": 0, "socket_connect_timeout": 2},
+        broker_transport_options={"max_retries": 0, **TIMEOUTS},
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
+        # A worker takes no more messages than it can run, and leaves the rest to others.
+        task_acks_late=True,
         worker_prefetch_multiplier=1,
-        worker_hijack_root_logger=False,
+        worker_enable_remote_control=False,
     )
     return celery
 
@@ -50,6 +62,7 @@ class BrokerRunner(Runner):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._celery = celery_app(self.settings.broker_url or "")
+        self._ended: WeakKeyDictionary[Run, threading.Event] = WeakKeyDictionary()
 
     def queued(self, task: Record) -> None:
         self._publish(task)
@@ -67,26 +80,25 @@ class BrokerRunner(Runner):
 
     def work_on(self, task_id: str) -> None:
         """In a worker: runs the task that a message names, and returns when the turn is over."""
-        while not self.reserve():
-            if self.closing:
-                return
-            time.sleep(0.05)
-        try:
-            waiting = self.store.select("id = ? AND state = 'submitted'", task_id)
-        except BaseException:
-            self.release()
-            raise
-        if not waiting:
-            self.release()
-        elif run := self.claim(waiting[0]):
-            while run in self.runs:
-                time.sleep(0.01)
+        with suppress(StoreUnavailable):
+            for task in self.store.select("id = ? AND state = 'submitted'", task_id):
+                if not self.reserve():
+                    # To wait for a slot would hold a thread that the worker's other agents need.
+                    time.sleep(HAND_BACK_SECONDS)
+                    self._publish(task)
+                elif run := self.claim(task):
+                    self._ended.setdefault(run, threading.Event()).wait()
+
+    def release(self, run: Run | None = None) -> None:
+        super().release(run)
+        if run:
+            self._ended.setdefault(run, threading.Event()).set()
 
     def _publish(self, task: Record) -> bool:
         agent = self.store.agent
         try:
             self._celery.send_task(JOB, [agent, task.id], queue=queue_name(agent))
-        except OperationalError as error:
+        except Exception as error:  # The task is stored, so its caller must not get an error.
             log.warning("The broker is unavailable, so task %s waits: %s", task.id, error)
             return False
         return True

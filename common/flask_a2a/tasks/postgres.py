@@ -8,7 +8,7 @@ from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from psycopg_pool import ConnectionPool
+from psycopg_pool import ConnectionPool, PoolTimeout
 
 from ..settings import SettingError
 from .database import PATIENCE_SECONDS, Execute, Rows, StoreUnavailable
@@ -17,6 +17,15 @@ log = logging.getLogger(__name__)
 
 POOL_SIZE = 8
 SET_UP_LOCK = 0xA2A
+DEFAULTS = {
+    "client_encoding": "utf8",
+    "connect_timeout": 5,
+    # Without these two, a server that vanished would hold a request for hours.
+    "keepalives_idle": 5,
+    "tcp_user_timeout": 15_000,
+}
+# The second frees the rows of a node that froze or lost power in the middle of a commit.
+OPTIONS = f"-c lock_timeout={PATIENCE_SECONDS:.0f}s -c idle_in_transaction_session_timeout=10s"
 
 
 class PostgreSQL:
@@ -26,9 +35,9 @@ class PostgreSQL:
         except psycopg.Error:
             # psycopg's message repeats the URL, password and all.
             raise SettingError("A2A_DATABASE_URL is not a valid PostgreSQL URL.") from None
-        options = f"-c lock_timeout={PATIENCE_SECONDS:.0f}s {given.get('options', '')}"
+        options = f"{OPTIONS} {given.get('options', '')}"
         self._pool = ConnectionPool(
-            kwargs={"connect_timeout": 5, **given, "options": options, "autocommit": True},
+            kwargs={**DEFAULTS, **given, "options": options, "autocommit": True},
             min_size=1,
             max_size=POOL_SIZE,
             timeout=PATIENCE_SECONDS,
@@ -69,6 +78,9 @@ class PostgreSQL:
         try:
             with self._pool.connection() as connection:
                 yield connection
+        except PoolTimeout as error:
+            cause = f"PostgreSQL gave no connection in {PATIENCE_SECONDS:g} seconds"
+            raise StoreUnavailable(cause) from error
         except psycopg.Error as error:
             # After a restart every pooled connection is dead, not only the one that noticed.
             self._pool.check()

@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import partial
 
 from ..protocol.model import State
-from .database import StoreUnavailable
+from .database import PATIENCE_SECONDS, StoreUnavailable
 from .purge import purge
 from .run import Run, out_of_time
 from .runner import Runner
@@ -29,6 +29,8 @@ class Upkeep:
         self.store = runner.store
         self.settings = runner.settings
         self.stopped = threading.Event()
+        self._lapsed: set[str] = set()
+        self._outage_until = 0.0
 
     def start(self) -> None:
         # Leases have a thread to themselves, so that a slow broker or purge cannot cost one.
@@ -51,6 +53,8 @@ class Upkeep:
                     chore()
             except StoreUnavailable as error:
                 log.warning("%s", error)
+                # Other processes may take this long to get back to the store.
+                self._outage_until = time.monotonic() + 2 * PATIENCE_SECONDS
             except Exception:
                 log.exception("Upkeep failed, and will try again")
             self.stopped.wait(min(self.settings.lease_seconds / 4, 1))
@@ -72,14 +76,20 @@ class Upkeep:
                 self._abandon(run, out_of_time(self.settings))
 
     def fail_abandoned(self) -> None:
-        for task in self.store.select("state = 'working' AND lease_until < ?", time.time()):
-            self.store.append(task, [task.status(State.FAILED, LOST)])
+        """A store that takes no writes lapses leases too, so a holder first gets its chance."""
+        lapsed = self.store.select("state = 'working' AND lease_until < ?", time.time())
+        if lapsed:
+            self.store.check_writable()
+        for task in lapsed:
+            if task.id in self._lapsed and time.monotonic() > self._outage_until:
+                self.store.append(task, [task.status(State.FAILED, LOST)])
+        self._lapsed = {task.id for task in lapsed}
 
     def check_not_stuck(self, task_id: str) -> None:
         """A task long past its lease means a store that takes no writes. Trying one says why."""
         long_ago = time.time() - max(self.settings.lease_seconds, 5)
         if self.store.count("id = ? AND state = 'working' AND lease_until < ?", task_id, long_ago):
-            self.fail_abandoned()
+            self.store.check_writable()
 
     def stop(self, grace_seconds: float) -> None:
         """Lets running tasks finish for a while, then fails the rest. Queued tasks stay queued."""
@@ -90,6 +100,8 @@ class Upkeep:
         with suppress(StoreUnavailable):
             for run in self.runner.runs.copy():
                 self._abandon(run, SHUT_DOWN)
+        for run in self.runner.runs.copy():
+            self.runner.release(run)  # With the store down, its lease will fail it.
         self.stopped.set()
         self.store.watcher.wake_all()
 

@@ -1,5 +1,7 @@
 """The address by which callers reach an agent."""
 
+from urllib.parse import quote
+
 from flask import request
 
 from ..settings import Settings
@@ -9,10 +11,16 @@ def base_url(settings: Settings, mount: str = "") -> str:
     """Has no trailing slash. `mount` is the agent's path among several, such as "/echo"."""
     if settings.public_url:
         return settings.public_url.rstrip("/") + mount
-    if not settings.trust_proxy:
-        return request.root_url.rstrip("/")
-    scheme, host = _forwarded("Proto") or request.scheme, _forwarded("Host") or request.host
-    return f"{scheme}://{host}{_forwarded('Prefix').rstrip('/')}{request.script_root}"
+    scheme, host, prefix = request.scheme, asked_host(), ""
+    if settings.trust_proxy:
+        scheme, host = _forwarded("Proto") or scheme, _forwarded("Host") or host
+        prefix = f"/{_forwarded('Prefix').strip('/')}".rstrip("/")
+    return f"{scheme}://{host}{prefix}{quote(request.script_root)}"
+
+
+def asked_host() -> str:
+    # Werkzeug gives no host for a name with an underscore, which a container's often has.
+    return request.host or request.headers.get("Host", "")
 
 
 def _forwarded(name: str) -> str:

@@ -68,7 +68,7 @@ def event_stream(
                 for payload in write_event(event):
                     yield b"data: %b\n\n" % encode(payload)
         except ProtocolError as error:
-            yield b"data: %b\n\n" % encode(write_error(error))
+            yield b"event: error\ndata: %b\n\n" % encode(write_error(error))
 
     return _stream_reply(lines())
 

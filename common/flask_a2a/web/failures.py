@@ -3,7 +3,8 @@
 import logging
 
 from flask import Response, request
-from werkzeug.exceptions import HTTPException, MethodNotAllowed
+from werkzeug.exceptions import HTTPException
+from wsproto.utilities import RemoteProtocolError
 
 from ..protocol import jsonrpc
 from ..protocol.errors import Fault, ProtocolError, quoted
@@ -33,14 +34,18 @@ def error_reply(raised: Exception) -> Response:
         reply.headers["Retry-After"] = "1"
     if error.fault is Fault.UNAUTHENTICATED:
         reply.headers["WWW-Authenticate"] = "Bearer"
-    if isinstance(raised, MethodNotAllowed):
-        reply.headers["Allow"] = ", ".join(raised.valid_methods or [])
+    if isinstance(raised, HTTPException):
+        # Such as Allow, or an author's Retry-After.
+        reply.headers.update([each for each in raised.get_headers() if each[0] != "Content-Type"])
     return reply
 
 
 def _as_refusal(raised: Exception) -> ProtocolError:
     if isinstance(raised, ProtocolError):
         return raised
+    if isinstance(raised, RemoteProtocolError):
+        problem = "This is not a whole WebSocket handshake. Connect with a WebSocket client."
+        return ProtocolError(Fault.INVALID_REQUEST, problem)
     if isinstance(raised, HTTPException):
         problem = raised.description or raised.name
         if raised is request.routing_exception:

@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 from flask import Response, request
 
 from ..protocol.errors import Fault, ProtocolError, quoted
-from ..settings import Settings
-from .address import base_url
+from ..settings import Settings, origin_of
+from .address import asked_host, base_url
 from .auth import Authenticator
 
 # Any route that is not named here needs credentials, so a new one cannot be forgotten.
@@ -30,10 +30,10 @@ class Guard:
 
     def check_site(self) -> None:
         """Keeps a web page from using an agent on its visitor's machine, and the API key in it."""
-        if self.loopback_only and not self._is_own_host(request.host):
+        if self.loopback_only and not self._is_own_host(asked_host()):
             raise ProtocolError(
                 Fault.PERMISSION_DENIED,
-                f"This agent is on loopback, and does not answer to {quoted(request.host)}. "
+                f"This agent is on loopback, and does not answer to {quoted(asked_host())}. "
                 "Call it as localhost, or set A2A_PUBLIC_URL to the address that you use.",
             )
         origin = request.headers.get("Origin", "").lower()
@@ -48,10 +48,10 @@ class Guard:
         response.vary.add("Origin")
         origin = request.headers.get("Origin", "").lower()
         if origin in self.settings.cors_origins:
-            asked = request.headers.get("Access-Control-Request-Headers", "")
             response.headers["Access-Control-Allow-Origin"] = origin
-            response.headers["Access-Control-Allow-Methods"] = "GET, POST, DELETE"
-            response.headers["Access-Control-Allow-Headers"] = asked
+            for allowed, asked in (("Methods", "Method"), ("Headers", "Headers")):
+                if value := request.headers.get(f"Access-Control-Request-{asked}"):
+                    response.headers[f"Access-Control-Allow-{allowed}"] = value
             response.headers["Access-Control-Expose-Headers"] = "A2A-Extensions, Retry-After"
         return response
 
@@ -61,8 +61,9 @@ class Guard:
         return is_loopback(name) or name == urlsplit(self.settings.public_url or "").hostname
 
     def _is_own_origin(self, origin: str) -> bool:
-        public_host = base_url(self.settings).split("/")[2]
-        return origin.partition("://")[2] in (request.host.lower(), public_host.lower())
+        # Behind a proxy that ends TLS, the scheme of this request says nothing of the page's.
+        urls = (f"http://{asked_host()}", f"https://{asked_host()}", base_url(self.settings))
+        return origin in map(origin_of, urls)
 
 
 def is_loopback(host: str) -> bool:

@@ -1,0 +1,121 @@
+"""OAuth2 access tokens, checked against an issuer on loopback."""
+
+import json
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import jwt
+import pytest
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+from werkzeug import Response
+from werkzeug.serving import make_server
+
+from support.servers import eventually
+from support.wire import Caller
+
+KEYS = {
+    "RS256": rsa.generate_private_key(65537, 2048),
+    "ES256": ec.generate_private_key(ec.SECP256R1()),
+    "EdDSA": ed25519.Ed25519PrivateKey.generate(),
+}
+PUBLISHED = [
+    jwt.get_algorithm_by_name(name).to_jwk(key.public_key(), as_dict=True) | {"kid": name}
+    for name, key in KEYS.items()
+]
+SHARED = jwt.get_algorithm_by_name("HS256").to_jwk(b"k" * 32, as_dict=True) | {"kid": "HS256"}
+
+
+class Issuer:
+    def __init__(self):
+        self.keys = json.dumps({"keys": [*PUBLISHED, SHARED]})
+        self.status, self.fetches = 200, 0
+
+    def __call__(self, environ, start_response):
+        self.fetches += 1
+        return Response(self.keys, self.status)(environ, start_response)
+
+
+@pytest.fixture
+def issuer():
+    issuer = Issuer()
+    server = make_server("127.0.0.1", 0, issuer)
+    issuer.url = f"http://127.0.0.1:{server.port}/keys?key=hunter2"
+    threading.Thread(target=server.serve_forever, args=[0.01]).start()
+    yield issuer
+    server.shutdown()
+
+
+@pytest.fixture
+def send(lab_agent, issuer):
+    agent = lab_agent(jwks_url=issuer.url, jwt_issuer="us", jwt_audience="lab", tokens="bob:fixed")
+    body = Caller("").params("hi", skill="describe")
+    return lambda token: agent.test_client().post(
+        "/message:send", json=body, headers={"Authorization": f"Bearer {token}"}
+    )
+
+
+def token(algorithm="RS256", key=None, kid=None, **changes):
+    claims = {"iss": "us", "aud": "lab", "sub": "alice", "exp": time.time() + 3600} | changes
+    claims = {name: value for name, value in claims.items() if value is not None}
+    return jwt.encode(claims, key or KEYS.get(algorithm), algorithm, {"kid": kid or algorithm})
+
+
+@pytest.mark.parametrize("algorithm", KEYS)
+def test_a_valid_token_names_its_subject(send, algorithm):
+    task = send(token(algorithm, aud=["other", "lab"])).json["task"]
+    assert task["artifacts"][0]["parts"][0]["data"]["user"] == "alice"
+
+
+@pytest.mark.parametrize(
+    "flaw",
+    [
+        {"exp": 1},
+        {"exp": None},
+        {"nbf": 2**40},
+        {"iss": "u"},
+        {"iss": None},
+        {"aud": "other"},
+        {"aud": None},
+        {"sub": None},
+        {"sub": ""},
+        {"kid": "unknown"},
+        {"kid": "ES256"},
+        {"algorithm": "ES256", "key": ec.generate_private_key(ec.SECP256R1())},
+        {"algorithm": "none", "kid": "RS256"},
+        {"algorithm": "HS256", "key": b"k" * 32},
+        {"algorithm": "HS256", "key": b"k" * 32, "kid": "RS256"},
+    ],
+    ids=lambda flaw: "-".join(flaw),
+)
+def test_a_flawed_token_is_refused(send, flaw):
+    assert send(token(**flaw)).status_code == 401
+
+
+@pytest.mark.parametrize("text", ["", "a.b.c", "e30.e30.", "W10.W10.", "é.é.é"])
+def test_text_that_is_no_token_is_refused(send, text):
+    assert send(text).status_code == 401
+
+
+def test_unknown_key_ids_do_not_each_cost_the_issuer_a_request(send, issuer):
+    assert {send(token(kid=str(number))).status_code for number in range(20)} == {401}
+    assert issuer.fetches <= 2
+
+
+@pytest.mark.parametrize(
+    ("status", "keys"),
+    [(500, ""), (200, "<html>"), (200, b"\xff\xff\xff"), (200, "{}"), (200, "[]")],
+)
+def test_an_issuer_that_is_broken_gives_503_until_it_is_mended(send, issuer, caplog, status, keys):
+    good, issuer.keys, issuer.status = issuer.keys, keys, status
+    with ThreadPoolExecutor(10) as pool:
+        replies = list(pool.map(send, [token()] * 10))
+    assert {reply.status_code for reply in replies} == {503}
+    assert issuer.fetches < 5  # Were it hanging, each request would wait out its own timeout.
+    assert "A2A_JWKS_URL" in replies[0].text
+    ours = [each.getMessage() for each in caplog.records if each.name.startswith("flask_a2a")]
+    assert "A2A_JWKS_URL" in ours[0]
+    assert "hunter2" not in str(ours)
+    assert (send("fixed").status_code, send("wrong").status_code) == (200, 401)
+    issuer.keys, issuer.status = good, 200
+    eventually(lambda: send(token()).status_code == 200)

@@ -1,0 +1,89 @@
+"""Two nodes behind real nginx, under a path prefix, configured as docs/deployment.md says."""
+
+import asyncio
+import re
+import uuid
+
+import httpx
+import pytest
+import requests
+import simple_websocket
+from a2a.client import ClientConfig, create_client
+from a2a.types import Message, Part, Role, SendMessageRequest, TaskState
+
+from support.deployments import deploy
+from support.servers import ROOT, eventually, free_port
+from support.services import Nginx
+from support.wire import Caller, state, text
+
+pytestmark = pytest.mark.external
+
+ALICE = {"Authorization": "Bearer alices-secret"}
+READ_TIMEOUT = 6
+
+
+@pytest.fixture(scope="module", params=["A2A_PUBLIC_URL", "A2A_TRUST_PROXY"])
+def lab(request, tmp_path_factory):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/lab"
+    settings = {request.param: url if "URL" in request.param else "true"}
+    folder = tmp_path_factory.mktemp("lab")
+    with deploy("postgresql", folder, A2A_TOKENS="alice:alices-secret", **settings) as lab:
+        site = re.search("```nginx(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.S)[1]
+        addresses = [each.split("/")[2] for each in (url, *lab.urls)]
+        ours = dict(zip(("8080", "8001", "8002"), addresses, strict=True))
+        site = re.sub(r"127\.0\.0\.1:(\d+)", lambda found: ours[found[1]], site)
+        with Nginx(f"proxy_read_timeout {READ_TIMEOUT}s; {site}", port):
+            lab.public_url = url
+            yield lab
+
+
+@pytest.mark.parametrize("binding", ["JSONRPC", "HTTP+JSON"])
+def test_the_official_client_discovers_the_agent_and_gets_events_as_they_are_made(lab, binding):
+    gate = lab.folder / str(uuid.uuid4())
+    message = Message(message_id="1", role=Role.ROLE_USER, parts=[Part(text=gate.name)])
+    message.metadata["skillId"] = "gated"
+
+    async def stream():
+        chunks = []
+        async with httpx.AsyncClient(headers=ALICE, timeout=30) as http:
+            config = ClientConfig(httpx_client=http, supported_protocol_bindings=[binding])
+            client = await create_client(lab.public_url, config)
+            async for event in client.send_message(SendMessageRequest(message=message)):
+                chunks += [part.text for part in event.artifact_update.artifact.parts]
+                if chunks:  # The skill goes on only once its first chunk has come through.
+                    gate.touch()
+        return chunks, event.status_update.status.state
+
+    ended = asyncio.run(asyncio.wait_for(stream(), 60))
+    assert ended == (["A", "B", ""], TaskState.TASK_STATE_COMPLETED)
+
+
+def test_the_card_names_the_public_address_whatever_a_caller_claims(lab):
+    claims = {"X-Forwarded-Host": "other.example", "X-Forwarded-Prefix": "/other"}
+    card = requests.get(f"{lab.public_url}/.well-known/agent-card.json", headers=claims).json()
+    assert card["url"] == lab.public_url
+
+
+def test_both_nodes_serve_and_the_base_url_never_redirects(lab):
+    own_page = ALICE | {"Origin": lab.public_url.removesuffix("/lab")}
+    ids = []
+    for url in [lab.public_url, f"{lab.public_url}/"] * 2:
+        caller = Caller(url, headers=own_page)
+        reply = caller.post("send", caller.params("hi"), allow_redirects=False)
+        ids.append(reply.json()["result"]["task"]["id"])
+    assert all(any(task_id in node.log for task_id in ids) for node in lab.servers)
+
+
+def test_a_stream_that_is_quiet_for_longer_than_nginx_waits_stays_open(lab):
+    caller = Caller(lab.public_url, headers=ALICE)
+    events = list(caller.stream(str(READ_TIMEOUT + 2), skill="blocking"))
+    assert (text(events[-2]), state(events[-1])) == ("awake", "completed")
+
+
+def test_the_websocket_passes_through(lab):
+    url = f"{lab.public_url.replace('http', 'ws')}/api/v1/notifications"
+    socket = simple_websocket.Client.connect(url, headers=ALICE)
+    caller = Caller(lab.public_url, "0.1", ALICE)
+    assert "mine" in eventually(lambda: caller.send("hi", task="mine") and socket.receive(1))
+    socket.close()
