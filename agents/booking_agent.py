@@ -5,19 +5,21 @@ Run it with: python booking_agent.py
 """
 
 import re
+import unicodedata
 from typing import Any
 
-from flask_a2a import Agent, File, InputRequired, Rejected, Turn
+from flask_a2a import Agent, File, InputRequired, Turn
 
 app = Agent(__name__, "Booking Agent")
 
 CITIES = ["Berlin", "Lisbon", "London", "New York", "Oslo", "Paris", "Rome", "Sydney", "Tokyo"]
-MOST_NIGHTS, LONGEST_MESSAGE = 30, 2000
+MOST_NIGHTS, LONGEST_MESSAGE = 30, 500
 WORDS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 COUNTS = {str(count): count for count in range(1, MOST_NIGHTS + 1)}
 COUNTS |= {word: count for count, word in enumerate(WORDS, start=1)} | {"a": 1}
 # "2 or 3" and "twenty one" are taken whole, so that neither is misread as its last word.
-NIGHTS = re.compile(r"((?:\S+ (?:or|to|-) |\w+ty )?[^\s(]+?)[ -]?nights?\b")
+COUNT = r"(?<![\w.-])(?<!\d,)(?:\S+ (?:or|to|-) |\w+ty )?[\w.-]+?"
+STAY = re.compile(rf"({COUNT})(?:[ -]|(?<=\d))(night|week)s?\b")
 
 
 @app.skill(examples=["A room in Tokyo", "Two nights in Paris"])
@@ -45,20 +47,25 @@ def understand(turn: Turn) -> dict[str, Any]:
     data = {} if turn.data is None else turn.data
     if not isinstance(data, dict):
         raise InputRequired('Send data as one object, such as {"city": "Tokyo", "nights": 3}.')
-    text = " ".join(f"{turn.text} {data.get('city', '')}".lower().split())
+    text = " ".join(unicodedata.normalize("NFKC", turn.text).split())
+    if "city" in data:
+        text += f" in {str(data['city']).title()}"
+    if "nights" in data:  # Some clients send 3 as 3.0.
+        text += f" for {str(data['nights']).removesuffix('.0')} nights"
     if len(text) > LONGEST_MESSAGE:
         raise InputRequired(f"Please say that in under {LONGEST_MESSAGE} characters.")
-    if text.strip(".!") in ("cancel", "stop", "never mind"):
-        raise Rejected("Nothing was booked.")
 
-    cities = {city for city in CITIES if re.search(rf"\b{city.lower()}\b", text)}
-    counts = NIGHTS.findall(text) or re.findall(r"^(\w+)(?:,? please)?[.!]?$", text)
-    if "nights" in data:
-        counts = [str(data["nights"]).removesuffix(".0")]  # Some clients send every number so.
-    elif "night" not in text:
-        counts = [count for count in counts if count in COUNTS]
-    found: dict[str, set[Any]] = {"city": cities, "nights": set(map(COUNTS.get, counts))}
-    return {name: each.pop() if len(each) == 1 else None for name, each in found.items() if each}
+    found: dict[str, Any] = {}
+    cities = [city for city in CITIES if re.search(rf"\b{city}\b", text, re.IGNORECASE)]
+    if cities or re.search(r"\bin [A-Z]", text):
+        found["city"] = cities[0] if len(cities) == 1 else None
+    if stays := STAY.findall(text.lower()):
+        count, unit = stays[0]
+        nights = COUNTS.get(count, 0) * (7 if unit == "week" else 1)
+        found["nights"] = nights if len(stays) == 1 and 1 <= nights <= MOST_NIGHTS else None
+    elif (bare := re.sub(r"(,? please)?[.!]*$", "", text.lower())) in COUNTS:
+        found["nights"] = COUNTS[bare]
+    return found
 
 
 if __name__ == "__main__":

@@ -12,13 +12,13 @@ from flask_a2a import Agent, Rejected, Turn
 app = Agent(__name__, "Countdown Agent")
 
 LONGEST = 240  # Within the time that a task is given, A2A_TASK_TIMEOUT.
-REQUEST = re.compile(r"[^\d.−-]*(\d{1,3})\s*(s|secs?|seconds?)?[\s.!]*", re.IGNORECASE)
+REQUEST = re.compile(r"(?!.*minus)[a-z ,:']*(\d{1,3}) ?(s|secs?|seconds?)?(,? please)?[.!]*")
 
 
 @app.skill(examples=["3", "count down from 10"])
 def countdown(turn: Turn) -> str:
     """Counts down from a number of seconds, reporting each one."""
-    asked = REQUEST.fullmatch(turn.text.strip()) if len(turn.text) < 200 else None
+    asked = REQUEST.fullmatch(turn.text.strip().lower()) if len(turn.text) < 200 else None
     if not asked or int(asked[1]) > LONGEST:
         raise Rejected(f"Send a whole number of seconds from 0 to {LONGEST}, such as 5.")
     for left in range(int(asked[1]), 0, -1):

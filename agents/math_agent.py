@@ -22,29 +22,39 @@ MAX_DIGITS, MAX_EXPRESSION, MAX_LIST = 1000, 1000, 5_000_000
 TOO_BIG = f"A number here would need more than {MAX_DIGITS} digits, which is the limit."
 EXACT = decimal.Context(MAX_DIGITS, Emin=0, Emax=MAX_DIGITS - 1, traps=[decimal.Inexact])
 
-SEPARATOR = re.compile(r"""[\s,;|=()\[\]{}"`、。“”«»]+|(?<!\de)\+|(?<!\d):|\B'|'\B|\.{3}""", re.I)
+SEPARATOR = re.compile(r"""[\s,;|=()\[\]{}"`&•、。“”«»]+|(?<!\de)\+|(?<!\d):|\B'|'\B|\.{3}""", re.I)
 NUMBER = re.compile(r"-?(\d+(_\d+)*(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.I)
+MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DATE = re.compile(rf"\b(\d\d? {MONTH}|{MONTH} \d\d?),? \d{{4}}\b", re.I)
 
-# Digits that stand apart from their neighbours and could be one number, or several.
-START, END = r"""(?<![^\s;|=:("'])[-+$€£¥₹]{0,2}""", r"(?!,\S|\.?\d)"
-THOUSANDS = rf"{START}(?<!\d )[1-9]\d?\d?((,\d\d)*,\d{{3}}|([, '])\d{{3}}(\3\d{{3}})*)(\.\d+)?{END}"
-DECIMAL_COMMA = rf"{START}(\d+|[1-9]\d?\d?(\.\d{{3}})+),\d+{END}"
+START, END = r"""(?<![^\s;|=:("'])[-+$€£¥₹]{0,2}""", r"(?!,\S|\.?\d)"  # Of a run of digits.
 TWO_WAYS = {
-    rf"{THOUSANDS}(?! \d\d?\b)|\b[1-9]\d?\d?[, ]0\d\d\b": "may hold a thousands separator. "
-    "Write 1000 for one number, and put a comma and a space between numbers",
-    DECIMAL_COMMA: "may hold a decimal comma. "
-    "Write 1.5 for one number, and put a comma and a space between numbers",
-    r"[\d)] *([*×÷^]|\*\*| [-/%x] | (times|divided by) ) *[-(.]*\d|[\d)] ?[-/%] ?\(|-\(|\d\(\d"
-    r"|\A[ (]*-?\d[\d.]*([-/%+]\d[\d.]*)*[-/%]\d[\d.]*(\+\d[\d.]*)*[ )=?]*\Z": "is arithmetic. "
-    'Send it to the other skill, with {"skillId": "calculate"} in the message\'s metadata',
-    r"(?<![a-z-])(-|minus|negative) +\.?\d+|\b\d+-(?!\S)": "may be a negative number. "
-    "Put the minus sign right before the digits, or leave it out",
-    r"(?m)^ *\d+[.)] +\S+": "may be a numbered line. Leave the numbering out",
-    r"(?<!\w)\([\d.]+\)": "may be a negative amount. Use a minus sign, or no brackets",
+    "may hold a thousands separator. Write 1000 for one number, or 1, 234 for two": [
+        START + r"[1-9]\d?\d?(,\d\d)*([,']\d{3})+(\.\d+)?" + END,  # 1,234.5 and 1,23,456
+        START + r"(?<!\d )[1-9]\d?\d?( \d{3})+(\.\d+)?(?! ?\d|\.\d)",  # 1 234
+        r"\b[1-9]\d?\d?[, ]0\d\d\b",  # 1,000 even within a longer run
+    ],
+    "may hold a decimal comma. Write 1.5 for one number, or 1, 5 for two": [
+        START + r"(\d+|[1-9]\d?\d?(\.\d{3})+),\d+" + END,  # 1,5 and 1.234,5
+    ],
+    'is arithmetic. Send it with the metadata {"skillId": "calculate"}': [
+        r"(\b\d+|\))( *(\*\*?|[×÷^]) *| +([-/%x]|times|\w+ed by) +)[-(.]*\d+",  # 2*3 and 5 - 3
+        r"[\d)] ?[-/%] ?\(|-\(\d|[\d)]\(\d",  # 2(3+4)
+        r"\A(?=([a-z:']+ )*[-+/%\d.() =?]*\Z).*?[\d)](-| ?[/%]) ?[-.]?\d+",  # 5-3, outside a list
+    ],
+    "may be a negative number. Write -5 if it is, and 5 if it is not": [
+        r"(?<![a-z-])(-|minus|negative) +\.?\d+|\b\d+-(?![^\s,;])|(?<!\w)\([\d.]+\)",  # 5- and (5)
+    ],
+    "may be a line's number, a heading's year or a total. Send only what is to be added": [
+        r"^ *\d+[.)] +\S+",  # 1. Rent
+        r"\A(?=.*\n[\s,;]*([^\d\n]+|[-\d.,]+)$)(?=.*[a-z]{3}).*(?<![-/.])\b(19|20)\d\d\b(?![-/.])",
+        r"(?<=\n)[ \t,;|\"]*(grand |sub)?(total\b|sum[:;\t]).*\d",
+    ],
 }
 # With no other number in sight, 100,200 and 1,5 are lists: nobody asks for the sum of one number.
+WORDS = r'[^\d"$€£¥₹%]*'
 SHORT_LIST = re.compile(
-    r'[^\d"$€£¥₹]*([1-9]\d\d([, ][1-9]\d\d)+|(?!\d\d?,\d{3}\b)\d+,(0|[1-9]\d*))[^\d"$€£¥₹]*'
+    rf"{WORDS}(?!\d\d?[, ]\d{{3}}\b)[1-9]\d*([, ])([1-9]\d*\1)*(0|[1-9]\d*){WORDS}"
 )
 
 
@@ -57,6 +67,8 @@ def add_up(turn: Turn) -> tuple[str, dict[str, Any]]:
         if not isinstance(listed, list):
             raise Rejected('Send data as {"numbers": [1, 2.5, "0.1"]}.')
         texts.append("; ".join(f'"{each}"' for each in listed))
+    elif not "".join(texts).strip():
+        raise Rejected("There is nothing to add. Send numbers, such as 1, 2, 3.")
     if sum(map(len, texts)) > MAX_LIST:
         raise Rejected(f"The list is over the limit of {MAX_LIST:,} characters.")
 
@@ -78,17 +90,19 @@ def add_up(turn: Turn) -> tuple[str, dict[str, Any]]:
 
 def split(text: str) -> list[str]:
     """The items of a list, unless it can be read in two ways."""
-    text = "\n".join(text.strip().splitlines())
-    if "\n" in text and not re.search(r"(?m)^(?! *- ).*\d", text):
+    text = "\n".join(text.splitlines()).rstrip()
+    text = DATE.sub(lambda date: re.sub(",? ", "-", date[0]), text)  # One item, and so skipped.
+    if text.count("- ") > 1 and not re.search(r"(?m)^(?! *- ).*\d", text):
         text = re.sub(r"(?m)^ *- ", "", text)  # A dash before every number is a bullet.
-    if "\n" in text and re.search(r'(?m)^[^\n;\t,]*[^\d\s,]\d*,"?[^\W\d]', text):
-        # Under a CSV heading such as name,price every comma outside quotes ends a cell.
+    if "\n" in text and not re.search("[;\t]", text) and re.search(r'[^\d\s,]\d*,"?[^\W\d]', text):
+        # Under a CSV heading such as name,price, each comma outside quotes ends a cell.
         text = re.sub(r'("[^"]*")|,', lambda found: found[1] or ";", text)
     if not SHORT_LIST.fullmatch(text):
-        for pattern, problem in TWO_WAYS.items():
-            if found := re.search(pattern, text):
-                line = text.count("\n", 0, found.start()) + 1
-                raise Rejected(f"{found[0][:40]!r} on line {line} {problem}.")
+        for problem, patterns in TWO_WAYS.items():
+            for pattern in patterns:
+                if found := re.search(pattern, text, re.I | re.M):
+                    line = text.count("\n", 0, found.start()) + 1
+                    raise Rejected(f"{found[0][:40]!r} on line {line} {problem}.")
     return [item.rstrip(".!?") for item in SEPARATOR.split(text)]
 
 
@@ -156,11 +170,7 @@ def evaluate(node: ast.expr, source: str) -> Fraction | float:
         case ast.BinOp(left, op, right) if type(op) in OPERATORS:
             a, b = evaluate(left, source), evaluate(right, source)
             # A huge power is refused beforehand, since working it out could take hours.
-            if (
-                isinstance(op, ast.Pow)
-                and isinstance(a, Fraction)
-                and float(abs(b)) * size(a) > MAX_DIGITS
-            ):
+            if isinstance(op, ast.Pow) and math.fabs(b) * size(a) > MAX_DIGITS:
                 raise OverflowError
             value: Fraction | float | complex = OPERATORS[type(op)](a, b)
             if isinstance(value, complex):

@@ -35,7 +35,7 @@ MODEL = setting("OPENAI_MODEL", "gpt-5.4-mini", r".+", "a model's name")
 SIZE = r"[1-9]\d{2,8}", "a whole number from 100 up"
 # Ollama cuts a long prompt without a word, so a local model's pieces start small.
 PIECE_BYTES = int(setting("SUMMARIZER_PIECE_BYTES", "6000" if URL else "100000", *SIZE))
-EXTRACT_CHARS = int(setting("SUMMARIZER_EXTRACT_CHARS", "600", *SIZE))
+EXTRACT_CHARS = int(setting("SUMMARIZER_EXTRACT_CHARS", "1000", *SIZE))
 SERVER = re.sub(r"//.*@", "//", URL) or "https://api.openai.com/v1"  # Without any password.
 app.logger.info(
     "Summaries come from %s",
@@ -47,8 +47,8 @@ CUT_SHORT = "\n\n(Cut short: the model stopped before it had finished.)"
 SHORTER = re.compile(r"\b(short(er|en)|brief(er|ly)?|concise|too long)\b", re.I)
 LONGER = re.compile(r"\b(longer|more details?|expand|too short)\b", re.I)
 SENTENCE_END = re.compile(
-    r"(?<!\b[A-Za-z])(?<!\b(?:Mr|Ms|Dr|St|No|vs))(?<!\b(?:Mrs|Fig|Inc|etc))(?<!\bProf)"
-    r"""\.["'”’)]*\s|[!?…؟।]["'”’)]*\s|[。！？][。！？」』”）]*|\n[ \t]*(?=\n|[-*•] )"""
+    r"""\.(?<!\b[A-Za-z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\b(?:Mrs|Fig|Inc|etc)\.)(?<!\bProf\.)"""
+    r"""["'”’)]*\s|[!?…؟।]["'”’)]*\s|[。！？][。！？」』”）]*|\n[ \t]*(?=\n|[-*•] )"""
 )
 WORD = re.compile(r"[\u2e80-\ud7ff]|(?!th[aeio]|wh|with|have|from|were)\b[^\W\u2e80-\ud7ff]{4,}")
 EXAMPLE = (
@@ -80,7 +80,8 @@ def summarize(turn: Turn) -> Iterator[str]:
             yield from write_summary(turn, client, text, images, request, last)
     else:
         turn.artifact_metadata["backend"] = "extractive"
-        yield refine(text, last, request) if last else extract(text, len(text) // 3)
+        length = min(len(text) // 3, EXTRACT_CHARS // 2)  # Half, to leave room for "longer".
+        yield refine(text, last, request) if last else extract(text, length)
         yield EXTRACTIVE
 
 
@@ -91,7 +92,8 @@ def is_image(file: File) -> bool:
 def text_of(message: Message) -> str:
     """`file.text` rejects the task if the file is a URL, or is not UTF-8."""
     texts = [message.text, *(file.text for file in message.files if not is_image(file))]
-    return "\n".join("\n\n".join(texts).strip().splitlines())
+    text = re.sub(r"\x1b\[[\d;]*m", "", "\n\n".join(texts))  # A pasted log's colour codes.
+    return "\n".join(text.strip().splitlines())
 
 
 def is_request(text: str) -> bool:
@@ -138,17 +140,18 @@ def extract(text: str, length: int) -> str:
     whole = [sentence for sentence in found if len(sentence) <= EXTRACT_CHARS]
     if sum(map(len, whole)) < sum(map(len, found)) / 2:  # Hardly punctuated, so lines must do.
         lines = (line for line in text.splitlines() if line.strip())
-        whole = [piece.strip() for line in lines for piece in cut(line, EXTRACT_CHARS // 2)]
+        whole = [piece.strip() for line in lines for piece in cut(line, EXTRACT_CHARS // 4)]
     words = {sentence: set(WORD.findall(sentence.lower())) for sentence in whole if sentence}
     counts = Counter(word for each in words.values() for word in each)
-
-    def score(sentence: str) -> float:
-        return sum(math.log(counts[word]) for word in words[sentence]) / math.sqrt(len(sentence))
-
+    scores = {
+        sentence: sum(math.log(counts[word]) for word in each) / math.sqrt(len(sentence))
+        for sentence, each in words.items()
+    }
+    scores[next(iter(scores))] *= 2  # A text usually opens with its subject.
     chosen: set[str] = set()
-    room = min(length, EXTRACT_CHARS)
-    for sentence in sorted(words, key=score, reverse=True):
-        if len(sentence) <= room or not chosen:
+    room, worthwhile = min(length, EXTRACT_CHARS), max(scores.values()) / 10
+    for sentence in sorted(scores, key=scores.__getitem__, reverse=True):
+        if not chosen or (len(sentence) <= room and scores[sentence] >= worthwhile):
             chosen.add(sentence)
             room -= len(sentence) + 1
     return "\n".join(sentence for sentence in words if sentence in chosen)
@@ -167,7 +170,9 @@ def refine(text: str, last: str, request: str) -> str:
 
 # With a model.
 
-OVERFLOW = re.compile(r"context[ _](length|size|window)|too (long|large)|too many tokens", re.I)
+OVERFLOW = re.compile(
+    r"context[ _](length|size|window)|(prompt|input|request).{,4}too l(ong|arge)", re.I
+)
 ADVICE = {
     400: "Check that OPENAI_MODEL is right, and takes this kind of input",
     401: "Check OPENAI_API_KEY",
@@ -205,7 +210,8 @@ def write_summary(
                 raise Failed("This does not fit in the context window of OPENAI_MODEL.") from None
             pieces[len(notes) :] = cut("".join(pieces[len(notes) :]), size)
         if len(notes) == len(pieces):
-            if len(combined := "\n\n".join(notes)) > 0.9 * len(text):
+            combined = "\n\n".join(notes)
+            if len(combined.encode()) > 0.9 * len(text.encode()):
                 raise Failed("The model does not shorten the text. Try another OPENAI_MODEL.")
             turn.progress("Combining the pieces")
             text, notes, pieces = combined, [], list(cut(combined, size))
@@ -231,7 +237,7 @@ def ask(turn: Turn, client: Any, job: str, text: str, images: list[File]) -> Ite
             if re.search("json|html", kind := stream.response.headers.get("content-type", "")):
                 body = stream.response.read().decode(errors="replace")
                 raise failure(f"sent {kind} and not a stream", body, started=started)
-            for choice in (choice for chunk in stream for choice in chunk.choices or []):
+            for choice in (choice for chunk in stream if chunk for choice in chunk.choices or []):
                 finish = choice.finish_reason or finish
                 words = choice.delta and choice.delta.content
                 if words and (started or words.strip()):

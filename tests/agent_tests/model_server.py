@@ -1,0 +1,77 @@
+"""A loopback server that speaks OpenAI's chat API, and misbehaves on request."""
+
+import json
+import threading
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Reply:
+    body: str | None  # None sends nothing at all, not even headers.
+    status: int = 200
+    content_type: str = "text/event-stream"
+    then_stall: bool = False
+
+
+def delta(content, finish=None):
+    return {"choices": [{"index": 0, "delta": {"content": content}, "finish_reason": finish}]}
+
+
+def events(*chunks, **options):
+    return Reply("".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks), **options)
+
+
+def says(*words, finish="stop"):
+    return events(*map(delta, words), delta(None, finish))
+
+
+def refuses(status, message):
+    return Reply(json.dumps({"error": {"message": message}}), status, "application/json")
+
+
+class ModelServer(ThreadingHTTPServer):
+    """`answer` is given each request's last message, and returns a Reply."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.reset()
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def reset(self):
+        self.answer = lambda prompt: says("A ", "summary.")
+        self.requests, self.authorizations, self.hang_ups = [], [], 0
+
+    @property
+    def prompts(self):
+        return [request["messages"][-1]["content"] for request in self.requests]
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.authorizations.append(self.headers["Authorization"])
+        self.server.requests.append(request)
+        reply = self.server.answer(request["messages"][-1]["content"])
+        if reply.body is not None:
+            self.send_response(reply.status)
+            self.send_header("Content-Type", reply.content_type)
+            self.send_header("Retry-After-Ms", "1")
+            self.end_headers()
+            self.wfile.write(reply.body.encode())
+        if reply.then_stall:
+            self.connection.recv(1)  # Returns once the client has closed the connection.
+            self.server.hang_ups += 1
+
+    def do_CONNECT(self):
+        """As a proxy, it notes where the client wanted to go, and lets it go nowhere."""
+        self.server.requests.append({"connect": self.path})
+        self.send_error(403)
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,126 @@
+"""The summarizer with no model set."""
+
+import random
+import time
+
+import pytest
+
+from agent_tests.parts import file_part, metadata
+from support.wire import VERSIONS, Caller, context_of, said, state, text
+
+SENTENCES = [
+    "The city opened a new tram line on Monday.",
+    "Dr. Okafor, who planned the tram line, rode the first tram with J. Lind of the city council.",
+    "It rained.",
+    "The line joins the harbour to the university, i.e. the two busiest parts of the city.",
+    "A band played at noon!",
+    "Each tram carries 2.5 times as many people as the bus that it replaces.",
+    'One passenger asked, "Why did the city wait so long?"',
+    "Sandwiches were handed out afterwards.",
+    "The council expects the tram to cut traffic near the harbour by a fifth.",
+    "A second line is planned for the north of the city.",
+    "Tickets cost the same as before.",
+]
+ARTICLE = " ".join(SENTENCES)
+CAP = 1000
+
+
+@pytest.fixture(scope="module")
+def summarizer(site):
+    return Caller(f"{site}/summarizer")
+
+
+def picked(task):
+    summary, closing_line = text(task).split("\n\n")
+    assert "extractive" in closing_line
+    return summary.splitlines()
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_it_picks_whole_sentences_in_order_and_says_that_it_is_extractive(site, version):
+    task = Caller(f"{site}/summarizer", version).send(ARTICLE)
+    chosen = picked(task)
+    assert chosen == [sentence for sentence in SENTENCES if sentence in chosen]
+    assert 1 < len(chosen) < len(SENTENCES) / 2
+    assert metadata(task)["backend"] == "extractive"
+
+
+def test_it_prefers_sentences_on_the_subject(summarizer):
+    asides = "It rained. Sandwiches were handed out afterwards. Nobody brought an umbrella."
+    chosen = picked(summarizer.send(f"{asides} {ARTICLE}"))
+    assert "city" in chosen[0] and "Sandwiches" not in " ".join(chosen)
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [{"text": ARTICLE.replace(" the ", "\nthe ")}],
+        [{"text": f"\x1b[32m{ARTICLE}\x1b[0m"}],
+        [file_part("\ufeff" + ARTICLE.replace(" a ", "\ra "), "a.md", mediaType="text/markdown")],
+        [{"text": "Please summarize this."}, file_part(ARTICLE, "a.txt")],
+    ],
+    ids=["wrapped", "coloured", "file", "file with a request"],
+)
+def test_the_way_that_a_text_arrives_changes_nothing(summarizer, parts):
+    assert picked(summarizer.send(parts)) == picked(summarizer.send(ARTICLE))
+
+
+def test_it_picks_whole_sentences_of_chinese(summarizer):
+    sentences = [f"第{number}条电车线路连接港口和大学。" for number in range(200)]
+    chosen = picked(summarizer.send("".join(sentences)))
+    assert chosen == [sentence for sentence in sentences if sentence in chosen]
+    assert 100 < len("\n".join(chosen)) <= CAP
+
+
+def megabyte(alphabet, separator):
+    pick = random.Random(0)
+    words = ["".join(pick.choices(alphabet, k=pick.randint(2, 8))) for _ in range(5000)]
+    return separator.join(pick.choices(words, k=250_000)).encode()[: 10**6].decode(errors="ignore")
+
+
+@pytest.mark.parametrize(
+    ("alphabet", "separator"),
+    [("abcdefgh", " "), ("abcdefgh", "\n"), ("abcdefgh", ". "), ("電車港口大学", ""), (".", "")],
+)
+def test_a_megabyte_of_any_text_gives_a_summary_within_the_cap(summarizer, alphabet, separator):
+    sent, started = megabyte(alphabet, separator), time.monotonic()
+    chosen = picked(summarizer.send(sent))
+    assert time.monotonic() - started < 15  # Anything quadratic would take minutes.
+    assert 0 < len("\n".join(chosen)) <= CAP
+    assert all(piece in sent for piece in chosen)
+
+
+def test_shorter_and_longer_refine_the_last_summary(summarizer):
+    first = summarizer.send(ARTICLE)
+    shorter = picked(summarizer.send("shorter", context=context_of(first)))
+    assert set(shorter) < set(picked(first))
+    longer = picked(summarizer.send("A bit longer, please.", context=context_of(first)))
+    assert len(longer) > len(shorter) and set(longer) <= set(SENTENCES)
+
+
+def test_a_new_text_in_the_same_context_replaces_the_old_one(summarizer):
+    context = context_of(summarizer.send(ARTICLE))
+    summarizer.send("Cats sleep all day. Cats hunt at night. Dogs bark.", context=context)
+    assert "Cats" in text(summarizer.send("shorter", context=context))
+
+
+def test_a_follow_up_that_needs_a_model_is_rejected_and_loses_nothing(summarizer):
+    context = context_of(summarizer.send(ARTICLE))
+    task = summarizer.send("in French", context=context)
+    assert state(task) == "rejected" and "Without a model" in said(task)
+    assert set(picked(summarizer.send("shorter", context=context))) <= set(SENTENCES)
+
+
+@pytest.mark.parametrize(
+    ("part", "cause"),
+    [
+        (file_part(b"\x89PNG", "a.png"), "Images need a model"),
+        ({"url": "http://127.0.0.1:1/a.txt", "mediaType": "text/plain"}, "inline"),
+        ({"url": "http://127.0.0.1:1/a.png", "mediaType": "image/png"}, "inline"),
+        (file_part("café".encode("latin-1"), "a.txt"), "UTF-8"),
+        (file_part(" \n", "a.txt"), "nothing to summarize"),
+    ],
+)
+def test_what_it_cannot_read_is_rejected_with_the_cause(summarizer, part, cause):
+    task = summarizer.send([{"text": "Summarize this"}, part])
+    assert state(task) == "rejected" and cause in said(task)
