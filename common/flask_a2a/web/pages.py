@@ -16,7 +16,7 @@ BOOT_HASH = base64.b64encode(hashlib.sha256(BOOT.encode()).digest()).decode()
 POLICY = (
     f"default-src 'none'; script-src 'self' 'sha256-{BOOT_HASH}'; style-src 'self'; "
     "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
-    "frame-ancestors 'none'; require-trusted-types-for 'script'"
+    "frame-ancestors 'none'"
 )
 
 

@@ -7,26 +7,28 @@ import { VERSIONS } from "./versions.js";
 const BASE_URL = new URL(".", location.href).href;
 
 export class Agent {
-  card;
+  /** A promise, which a call made in the first moments waits for. */
+  card = readCard();
   version;
   #lastCallId = 0;
-
-  async readCard() {
-    const url = `${BASE_URL}.well-known/agent-card.json`;
-    for await (const card of replies({ title: "Agent card", method: "GET", url, headers: {} })) {
-      this.card = card;
-    }
-  }
 
   /** Yields the call's result, or each of a stream's results. */
   async *call(operation, params, { signal, version = this.version } = {}) {
     const { methods, extensionsHeader } = VERSIONS[version];
     const method = methods[operation];
     const headers = { "Content-Type": "application/json", "A2A-Version": version };
-    const required = this.card.capabilities.extensions?.filter((each) => each.required) ?? [];
+    const { capabilities } = await this.card;
+    const required = capabilities.extensions?.filter((each) => each.required) ?? [];
     if (required.length) headers[extensionsHeader] = required.map((each) => each.uri).join(", ");
     const body = JSON.stringify({ jsonrpc: "2.0", id: ++this.#lastCallId, method, params });
     const request = { title: method, version, method: "POST", url: BASE_URL, headers, body };
     for await (const reply of replies(request, signal)) yield reply.result;
+  }
+}
+
+async function readCard() {
+  const url = `${BASE_URL}.well-known/agent-card.json`;
+  for await (const card of replies({ title: "Agent card", method: "GET", url, headers: {} })) {
+    return card;
   }
 }

@@ -4,9 +4,8 @@ if (!location.pathname.endsWith("/")) {
   history.replaceState(null, "", `${location.origin}${location.pathname}/${location.search}`);
 }
 const { stylesheet, module } = document.body.dataset;
-const link = Object.assign(document.createElement("link"), { rel: "stylesheet", href: stylesheet });
-link.onload = async () => {
-  if (module) await import(new URL(module, location.href));
-  document.querySelector(".page").hidden = false;
-};
-document.head.append(link);
+const load = (tag, fields) =>
+  document.head.append(Object.assign(document.createElement(tag), fields));
+const showPage = () => (document.querySelector(".page").hidden = false);
+load("link", { rel: "stylesheet", href: stylesheet, onload: showPage });
+if (module) load("script", { type: "module", src: module });

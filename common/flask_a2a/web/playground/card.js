@@ -32,6 +32,9 @@ function skillView({ id, name, description, examples = [], inputModes }, card, o
     element("h3", name),
     element("p", description),
     element("p.modes", `Input: ${(inputModes ?? card.defaultInputModes).join(", ")}`),
-    element("div.examples", ...examples.map((text) => button(text, () => onExample(text, skillId)))),
+    element(
+      "div.examples",
+      ...examples.map((text) => button(text, () => onExample(text, skillId))),
+    ),
   );
 }

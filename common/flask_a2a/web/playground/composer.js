@@ -68,7 +68,9 @@ function setFiles(chosen) {
 async function partsOf({ text, data, files }) {
   const { maxBytes } = form.dataset;
   if (files.reduce((sum, file) => sum + file.size, 0) * (4 / 3) > maxBytes) {
-    throw new Refusal(`In base64 the files are over the limit of ${maxBytes} bytes (A2A_MAX_BODY_BYTES).`);
+    throw new Refusal(
+      `In base64 the files are over the limit of ${maxBytes} bytes (A2A_MAX_BODY_BYTES).`,
+    );
   }
   const parts = [
     ...(text.trim() ? [{ text }] : []),

@@ -119,7 +119,9 @@ export class Conversation {
     const feed = Symbol();
     view.feed ??= feed;
     try {
-      for await (const result of this.#agent.call(operation, params, { signal: this.#hangUp.signal })) {
+      for await (const result of this.#agent.call(operation, params, {
+        signal: this.#hangUp.signal,
+      })) {
         if (view.feed === feed) this.#apply(view, readEvent(result));
         // A subscription would stay open through a question, and the answer brings its own stream.
         if (operation === "subscribe" && isWaiting(view.status.state)) break;

@@ -8,7 +8,8 @@ const quote = (word) => `'${word.replaceAll("'", "'\\''")}'`;
 
 export function curlCommand({ url, headers, body, hasToken }) {
   const words = [`curl -N ${quote(url)}`];
-  for (const [name, value] of Object.entries(headers)) words.push(`-H ${quote(`${name}: ${value}`)}`);
+  for (const [name, value] of Object.entries(headers))
+    words.push(`-H ${quote(`${name}: ${value}`)}`);
   if (hasToken) words.push('-H "Authorization: Bearer $TOKEN"');
   if (body?.length > LONGEST_ARGUMENT) words.push(`-d @- <<'JSON'\n${body}\nJSON`);
   else if (body) words.push(`-d ${quote(body)}`);

@@ -17,7 +17,8 @@ export const button = (label, onclick) => element("button", { type: "button", on
 // The end, because an id starts with the time, which neighbours share.
 export const shortId = (id) => (id.length > 8 ? `…${id.slice(-8)}` : id);
 
-export const duration = (ms) => (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);
+export const duration = (ms) =>
+  ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
 
 export function download(content, name) {
   // With its real type, an HTML file could be opened as a page of the agent's own origin.

@@ -3,7 +3,8 @@
 /** A stream's event, or the result of a send, a get or a cancel. */
 export function readEvent(result) {
   // 1.0 wraps an event in an object whose one key names its kind.
-  const body = result.task ?? result.message ?? result.statusUpdate ?? result.artifactUpdate ?? result;
+  const body =
+    result.task ?? result.message ?? result.statusUpdate ?? result.artifactUpdate ?? result;
   return {
     kind: kindOf(body),
     taskId: body.taskId ?? body.id,
@@ -25,7 +26,11 @@ function kindOf(body) {
 }
 
 /** "TASK_STATE_INPUT_REQUIRED" becomes "input-required", as the older versions spell it. */
-const plainWord = (word) => word.replace(/^(TASK_STATE|ROLE)_/, "").replace("_", "-").toLowerCase();
+const plainWord = (word) =>
+  word
+    .replace(/^(TASK_STATE|ROLE)_/, "")
+    .replace("_", "-")
+    .toLowerCase();
 
 const readStatus = ({ state, message, timestamp }) => ({
   state: plainWord(state),

@@ -9,11 +9,12 @@ export class Refusal extends Error {}
 
 /** Yields each reply: one for a plain call, and one for each event of a stream. */
 export async function* replies(request, signal) {
+  if (!JSON.rawJSON) throw new Refusal("This browser is too old to keep JSON exact. Update it.");
   const { url, method, headers, body } = request;
-  const token = byId("token").value.trim().replace(/^Bearer\s+/i, "");
+  const token = readToken();
   // The wire view never gets the token, so it cannot show it or copy it.
   const exchange = new Exchange({ ...request, hasToken: Boolean(token) });
-  const credentials = token ? { Authorization: `Bearer ${asHeaderBytes(token)}` } : {};
+  const credentials = token ? { Authorization: `Bearer ${token}` } : {};
   try {
     const options = { method, body, signal, headers: { ...headers, ...credentials } };
     const response = await fetch(url, { ...options, cache: "no-store" });
@@ -34,8 +35,13 @@ export async function* replies(request, signal) {
   }
 }
 
-// fetch takes a header's bytes as Latin-1, and the agent expects them to be UTF-8.
-const asHeaderBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));
+function readToken() {
+  const token = byId("token")
+    .value.trim()
+    .replace(/^Bearer\s+/i, "");
+  if (/[^!-~]/.test(token)) throw new Refusal("A token is ASCII, with no space. Paste it again.");
+  return token;
+}
 
 /** Server-sent events. EventSource cannot POST. The agent writes each event on one line. */
 async function* eventData(body) {

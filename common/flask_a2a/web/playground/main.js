@@ -62,8 +62,5 @@ for (const each of versionButtons) {
 }
 
 chooseVersion(versionButtons[0].value);
-await attempt(async () => {
-  if (!JSON.rawJSON) throw new Refusal("This browser is too old to keep JSON exact. Update it.");
-  await agent.readCard();
-  showCard(agent.card, sendExample);
-});
+byId("submit").disabled = false;
+attempt(async () => showCard(await agent.card, sendExample));

@@ -30,4 +30,5 @@ function link(url) {
 }
 
 /** A few words that stand for a message. */
-export const gist = ({ parts: [first] }) => first.text?.slice(0, 80) ?? first.filename ?? "JSON data";
+export const gist = ({ parts: [first] }) =>
+  first.text?.slice(0, 80) ?? first.filename ?? "JSON data";

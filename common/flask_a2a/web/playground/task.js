@@ -64,7 +64,8 @@ export class TaskView {
     if (!history) return;
     this.title ??= gist(history[0]);
     // A question or a reason is both the status's message and the last of the history.
-    const earlier = status.message && history.at(-1).role === "agent" ? history.slice(0, -1) : history;
+    const earlier =
+      status.message && history.at(-1).role === "agent" ? history.slice(0, -1) : history;
     this.#history.replaceChildren(...earlier.map((message) => messageView(message)));
   }
 

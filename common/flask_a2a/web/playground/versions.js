@@ -2,7 +2,9 @@
 
 // randomUUID() is missing on plain http, except at localhost.
 export const newId = () =>
-  [...crypto.getRandomValues(new Uint32Array(3))].map((n) => n.toString(16).padStart(8, "0")).join("");
+  [...crypto.getRandomValues(new Uint32Array(3))]
+    .map((n) => n.toString(16).padStart(8, "0"))
+    .join("");
 
 export const VERSIONS = {
   "1.0": {
@@ -19,7 +21,7 @@ export const VERSIONS = {
       message: { messageId: newId(), role: "ROLE_USER", parts, taskId, contextId, metadata },
     }),
   },
-  "0.3": {
+  0.3: {
     methods: {
       send: "message/send",
       stream: "message/stream",
@@ -40,7 +42,7 @@ export const VERSIONS = {
       },
     }),
   },
-  "0.1": {
+  0.1: {
     methods: {
       send: "tasks/send",
       stream: "tasks/sendSubscribe",

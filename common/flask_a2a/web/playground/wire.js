@@ -19,7 +19,13 @@ export class Exchange {
   constructor(request) {
     const version = request.version && element("span.version", request.version);
     const summary = element("summary", element("b", request.title), version, this.#outcome);
-    const node = element("details.exchange", { open: true }, summary, requestView(request), this.#replies);
+    const node = element(
+      "details.exchange",
+      { open: true },
+      summary,
+      requestView(request),
+      this.#replies,
+    );
     const all = byId("exchanges");
     for (const older of all.children) older.open = false;
     all.prepend(node);
@@ -51,7 +57,8 @@ export class Exchange {
       );
     // News that the task is still running starts closed, which leaves room for the results.
     const open = !isRunning(status?.state);
-    const draw = () => element("details.event", { open }, summary(), (reply ? jsonBlock : codeBlock)(text));
+    const draw = () =>
+      element("details.event", { open }, summary(), (reply ? jsonBlock : codeBlock)(text));
     if (reply?.error) this.showEnd(`error ${reply.error.code}`);
     const isLast = reply?.error || (status && open);
     if (number <= EVENTS_UNFOLDED || isLast) return this.#replies.append(draw());
