@@ -63,7 +63,7 @@ def over_the_wire(value):
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-@seeded
+@settings(seeded, max_examples=150)
 @given(sent=messages)
 def test_a_message_survives_translation_to_a_version_and_back(version, sent):
     dialect, message = DIALECTS[version], Message.model_validate(sent)
@@ -73,9 +73,7 @@ def test_a_message_survives_translation_to_a_version_and_back(version, sent):
 
     reply = dialect.read_event(over_the_wire(dialect.write_result(Operation.SEND, message)))
     holder = reply.artifacts[0] if version == "0.1" else reply
-    assert exactly({"parts": holder.to_wire()["parts"]}, version) == exactly(
-        {"parts": sent["parts"]}, version
-    )
+    assert exactly(sent | {"parts": holder.to_wire()["parts"]}, version) == exactly(sent, version)
 
 
 FINAL = {"completed", "failed", "canceled"}

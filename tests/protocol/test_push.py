@@ -196,7 +196,7 @@ def test_configs_are_created_read_replaced_and_deleted(client, receiver):
     for name in ("first", "second"):
         named = client.post(path, json={"id": "a/b", "url": f"{receiver.url}/{name}"}).json
     assert named == {"id": "a/b", "taskId": task_id, "url": f"{receiver.url}/second"}
-    assert client.get(f"{path}/a%2Fb").json == named
+    assert client.get(f"{path}/a%2Fb").json == client.get(f"{path}/a%2Fb/").json == named
     assert client.get(path).json == {"configs": [kept, named]}
     assert [client.delete(f"{path}/a%2Fb").status_code for _ in range(2)] == [200, 200]
     assert client.get(f"{path}/a%2Fb").status_code == 404

@@ -78,9 +78,12 @@ class Pusher:
 
     def _poll(self) -> None:
         while not self._stopped.wait(POLL_SECONDS):
-            with suppress(StoreUnavailable):
-                for cursor in self._behind():
-                    self._take(cursor)
+            try:
+                with suppress(StoreUnavailable):
+                    for cursor in self._behind():
+                        self._take(cursor)
+            except Exception:
+                log.exception("Looking for webhooks to deliver failed, and will be tried again")
 
     def _behind(self) -> list[Cursor]:
         # CROSS JOIN tells SQLite to start from the few webhooks, and not from the many tasks.

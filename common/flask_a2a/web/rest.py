@@ -36,7 +36,9 @@ def call(operation: Operation, **from_path: str) -> Response:
         dialects.require(asked, agent.settings.versions)
     dialect = dialects.require("1.0", agent.settings.versions)
     body = _read_object() if request.method == "POST" else {}
-    params = dialect.read_params(operation, request.args.to_dict() | body | from_path)
+    # A config's id may hold slashes, so its route takes in a trailing one too.
+    ids = {name: value.rstrip("/") for name, value in from_path.items()}
+    params = dialect.read_params(operation, request.args.to_dict() | body | ids)
     result = perform(dialect, operation, params)
     if operation in STREAMING:
         return event_stream(result, dialect.stream_writer(), ProtocolError.to_rest)
