@@ -18,10 +18,10 @@ from flask_a2a import A2AError, Agent, Failed, Rejected, RemoteAgent, Task, Team
 app = Agent(__name__, "Coordinator Agent")
 
 RUN_DIRECTLY = ["http://127.0.0.1:5001", "http://127.0.0.1:5018"]
-LONGEST_REPORT = 100_000
+LONGEST_REPORT, MOST_FIGURES = 100_000, 200
 EXAMPLE = """\
 Trip to the Lisbon trade fair, 12 to 14 March 2026.
-We met 9 customers at the fair, and 2 of the customers signed new contracts.
+We met 9 customers at the fair, and 2 customers signed new contracts.
 Flight: $412.30
 Hotel, 2 nights: $1,250.00
 Dinner with 4 customers: $186.45
@@ -110,19 +110,24 @@ MONTH = (
 )
 DAY = rf"\d\d?(?:st|nd|rd|th)?\b(?![.,]\d| ?{MONEY}(?!\d))"
 YEAR = rf"(?:19|20)\d\d\b(?![.,]\d| ?{MONEY}(?!\d))"
+LABELS = "no|number|id|ref|employee|cost cent(?:er|re)|attendees|quantity|qty|count"
 NOT_MONEY = re.compile(
     r"\b\d{1,4}([-/.])\d\d?\1\d\d?(\d\d)?\b|\b\d\d?[:/]\d\d?\b|\b\d+(\.\d+)? ?%"
     rf"|(?<![\w.,$£¥₠-₿])({DAY} ?(-|to) ?)?{DAY} (of )?{MONTH}(,? {YEAR})?"
     rf"|{MONTH}\.? ({YEAR}|{DAY}( ?- ?{DAY})?(,? {YEAR})?)|\bQ[1-4] {YEAR}"
-    rf"|(#|\b(?:no\.|number|id|ref)[: #]*)[\d-]+\b(?![.,]\d)|\b(?!{MONEY})[a-z]+\d\w*",
+    rf"|\b(in|year|report) {YEAR}|(#|\b({LABELS})[.: #]*)[\d-]+\b(?![.,]\d| ?{MONEY})"
+    rf"|\b(?!{MONEY})(?-i:[A-Z]+)\d\w*",
     re.I,
 )
 FIGURE = re.compile(
     rf"(?P<minus>(?<!\w)-)?(?P<before>{MONEY} ?)?(?P<inner_minus>(?<!\w)-)?"
     rf"(?P<digits>\.?\d+(?:[.,']\d+| \d{{3}}\b)*)(?P<after> ?{MONEY}(?!\d))?"
-    r"(?=(?P<last>\s*(?:[,;.!|\")]|$|(?:on|for|and)\b))?)",
+    r"(?=(?P<last>\s*(?:[,;.!|\"()…]|$|(?:on|for|in|by|paid|cash|(?-i:[A-Z]{3}))\b))?)"
+    r"(?=(?P<next_word> [^\W\d]+)?)",
     re.I,
 )
+# A footnote or a fraction stuck to a number; "12 Mar 4", where either number may be the day.
+MISLEADING = re.compile(rf"\d[²³¹¼-¾⁰-⁹⅐-⅞]|(?<!\S){DAY} {MONTH} {DAY}(?![: ]\w)", re.I)
 STATED_TOTAL = re.compile(r"\W*(grand |sub-?)?total( amount| due| claimed| expenses)?\b", re.I)
 DOUBTS = {
     r"\b(each|apiece|per(?! diem))\b|\d ?[x×*@](?![a-z])|(?<![a-z])[x×@] ?\W?\d|\d ?/ ?[a-z]"
@@ -140,37 +145,50 @@ def read_amounts(report: str) -> tuple[list[str], str, list[str]]:
     """The amounts as plain decimals, their currency if one is given, and what was left out."""
     if len(report) > LONGEST_REPORT:
         raise Rejected(f"The report is over the limit of {LONGEST_REPORT:,} characters.")
-    report = re.sub("[−–—‑]", "-", unicodedata.normalize("NFKC", report).replace("’", "'"))
-    report = re.sub(r"[ \t]{2,}|\t", "; ", report)  # A gap between columns.
-    lines = re.split(r"[\r\n]+|(?<=[.!;]) (?=[A-Z][a-z])", report)
+    report = re.sub("[\u200b-\u200f\u2060\ufeff]", "", report).replace("’", "'")
+    if found := MISLEADING.search(report):
+        raise unclear(found[0], "reads in two ways")
+    report = re.sub("[−–—‐]", "-", unicodedata.normalize("NFKC", report))
+    report = re.sub(r"(?m)^ *\d+[.)] ", "", report)  # The numbers of a list.
+    report = re.sub(r"[ \t]{2,}|\t", "; ", report)  # The gaps between columns.
     marked = bool(re.search(rf"{MONEY} ?-?\.?\d|\d ?{MONEY}", report, re.I))
     amounts, currencies, ignored = [], set(), []
-    for line in lines:
+    for line in re.split(r"[\r\n]+|(?<=[.!;]) (?=[A-Z][a-z])", report):
         text = NOT_MONEY.sub("…", line)
-        figures = list(FIGURE.finditer(text))
         if STATED_TOTAL.fullmatch(FIGURE.sub("", text).rstrip(" :;,=.")):
             ignored.append(line.strip())
             continue
-        chosen = [each for each in figures if each["before"] or each["after"]]
-        # With no currency, an amount has cents, or is the last word of its phrase.
-        bare = [each for each in figures if not (each["before"] or each["after"])]
-        cents = [each for each in bare if re.search(r"[.,]\d\d$", each["digits"])]
-        likely = cents or [each for each in bare if each["last"] is not None]
-        if marked and (cents or (likely and not chosen)):
-            raise unclear(line, f"has {likely[0]['digits']} with no currency")
-        chosen = chosen if marked else likely
+        counted = []
+        for phrase in re.split(r"[,;] (?=[^\W\d])| and ", text):
+            figures = list(FIGURE.finditer(phrase))
+            counted += (chosen := choose(figures, marked, line))
+            others = (each for each in figures if each not in chosen)
+            ignored += [each["digits"] + (each["next_word"] or "") for each in others]
         for pattern, doubt in DOUBTS.items():
-            if (chosen or re.search(MONEY, text, re.I)) and re.search(pattern, text, re.I):
+            if (counted or re.search(MONEY, text, re.I)) and re.search(pattern, text, re.I):
                 raise unclear(line, doubt)
-        amounts += [plain_decimal(each, line) for each in chosen]
-        signs = (sign for each in chosen for sign in each.group("before", "after") if sign)
+        amounts += [plain_decimal(each, line) for each in counted]
+        signs = (sign for each in counted for sign in each.group("before", "after") if sign)
         currencies |= {NAMES.get(name := s.strip().upper().rstrip("S"), name) for s in signs}
-        ignored += [each["digits"] for each in sorted({*figures} - {*chosen}, key=re.Match.start)]
     if len(currencies) > 1:
         raise Rejected(f"The report mixes {' and '.join(sorted(currencies))}. Use one currency.")
     if not amounts:
         raise Rejected("The report has no amounts. Write each expense like this: Taxi: $38.50")
     return amounts, "".join(currencies), ignored
+
+
+def choose(figures: list[re.Match[str]], marked: bool, line: str) -> list[re.Match[str]]:
+    """The amounts of one phrase. If the report gives a currency (`marked`), each must have it."""
+    if len(figures) > MOST_FIGURES:
+        raise unclear(line, f"is over the limit of {MOST_FIGURES} numbers in a row")
+    priced = [each for each in figures if each["before"] or each["after"]]
+    bare = [each for each in figures if each not in priced]
+    likely = [each for each in bare if re.search(r"[.,]\d\d$", each["digits"])]
+    if not likely and not priced:
+        likely = [each for each in bare if each["last"] is not None]
+    if likely and (marked or len(likely) > 1):
+        raise unclear(line, f"has {likely[0]['digits']} with no currency")
+    return priced or likely
 
 
 def plain_decimal(figure: re.Match[str], line: str) -> str:

@@ -20,8 +20,8 @@ arguments = parser.parse_intermixed_args()
 try:
     agent = discover(arguments.url)
     # The first example leads to a question. With nobody to answer it, the last is complete.
-    example = agent.examples[0 if sys.stdin.isatty() else -1]
-    task = agent.send(example if arguments.text is None else arguments.text)
+    examples = agent.examples if sys.stdin.isatty() else agent.examples[::-1]
+    task = agent.send(next(iter(examples), None) if arguments.text is None else arguments.text)
     while task.state == "input-required" and (arguments.answers or sys.stdin.isatty()):
         print(task.message, file=sys.stderr)
         answer = arguments.answers.pop(0) if arguments.answers else input("> ")

@@ -46,7 +46,7 @@ class Listener(HTTPServer):
 task = None
 try:
     agent = discover(arguments.url)
-    text = agent.examples[0] if arguments.text is None else arguments.text
+    text = next(iter(agent.examples), None) if arguments.text is None else arguments.text
     if arguments.webhook:
         with Listener(("127.0.0.1", 0), Receiver) as listener:
             address = f"http://127.0.0.1:{listener.server_port}"

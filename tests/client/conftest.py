@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from support.scripted import Scripted
 from support.servers import COMMAND, LAB, Server, clean_environment
 
 
@@ -33,3 +34,16 @@ def run():
         )
 
     return run
+
+
+@pytest.fixture
+def scripted():
+    started = []
+
+    def start(**replies):
+        started.append(Scripted(**replies))
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.stop()

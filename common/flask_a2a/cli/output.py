@@ -93,6 +93,8 @@ class Display:
             say(task.text, end="" if task.text.endswith("\n") else "\n")
         elif not task.text and task.data is not None:
             say_json(task.data)
+        if task.message and not task.text:
+            note(task.message)
         for file in task.files:
             note(f"A file, not fetched: {file.url}" if file.url else f"Saved {save(file)}")
 

@@ -1,0 +1,145 @@
+"""The client against our own server, in each version and binding."""
+
+import subprocess
+import sys
+import uuid
+
+import pytest
+
+from flask_a2a import A2AError, File, RemoteError, TaskError, TimedOut, Unauthorized, discover
+
+WAYS = {
+    "1.0": {},
+    "rest": {"binding": "HTTP+JSON"},
+    "0.3": {"version": "0.3"},
+    "0.1": {"version": "0.1"},
+}
+
+
+@pytest.fixture(params=WAYS)
+def agent(request, lab):
+    return discover(lab, **WAYS[request.param])
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "http://127.0.0.1:{}/echo",
+        "http://127.0.0.1:{}/echo/",
+        "http://127.0.0.1:{}/echo/.well-known/agent-card.json",
+        "http://127.0.0.1:{}/echo/.well-known/agent.json",
+        "localhost:{}/echo",
+        " HTTP://localhost:{}/echo#top\n",
+    ],
+)
+def test_an_address_as_people_type_it_finds_the_card(site, address):
+    agent = discover(address.format(site.url.rpartition(":")[2]))
+    assert agent.send("hi").text == "Echo: hi"
+
+
+def test_the_root_of_several_agents_names_their_urls(site):
+    with pytest.raises(RemoteError, match=f"{site.url}/echo"):
+        discover(site.url)
+
+
+def test_text_data_and_files_come_back_equal(agent, tmp_path):
+    (tmp_path / "é.bin").write_bytes(b"\x00\xff")
+    text, data = "世界 🎉\u2028\r\n", [1, 2.0, 9007199254740993]
+    task = agent.send(text, data=data, files=["é.bin", File("hi", "a.txt")], skill="mirror")
+    assert (task.text, task.data) == (text, {"got": data})
+    assert [(f.name, f.content) for f in task.files] == [("é.bin", b"\x00\xff"), ("a.txt", b"hi")]
+
+
+def test_a_stream_gives_each_chunk_once(agent):
+    updates = list(agent.stream("ABC", skill="spell"))
+    assert [update.text for update in updates if update.text] == ["A", "B", "C"]
+    assert (updates[-1].state, updates[-1].task.text) == ("completed", "ABC")
+
+
+def test_a_bare_message_is_an_answer(agent):
+    assert agent.send("hi", skill="direct").raise_for_state().text == "Direct: hi"
+    assert "".join(update.text for update in agent.stream("hi", skill="direct")) == "Direct: hi"
+
+
+def test_a_question_is_answered_on_the_same_task(agent):
+    asked = agent.send("Hello", skill="greet")
+    assert (asked.state, asked.message) == ("input-required", "Who are you?")
+    *_, last = agent.stream("Ada", task=asked)
+    assert (last.task_id, last.task.text) == (asked.id, "Hello, Ada")
+
+
+def test_a_failed_task_is_a_value_and_has_no_answer(agent):
+    task = agent.send("fail", skill="end")
+    assert (task.state, task.text, task.message) == ("failed", "", "the author's words")
+    with pytest.raises(TaskError, match="failed: the author's words"):
+        task.raise_for_state()
+
+
+def test_a_running_task_can_be_followed_and_canceled(agent):
+    task_id = next(agent.stream("never", skill="gated")).task_id
+    updates = agent.subscribe(task_id)
+    assert next(update.text for update in updates if update.text) == "A"
+    assert agent.cancel(task_id).state == "canceled"
+    assert list(updates)[-1].state == "canceled"
+    assert agent.get(task_id).text == ""
+
+
+def test_subscribing_to_a_finished_task_gives_its_answer(agent):
+    assert [update.text for update in agent.subscribe(agent.send("hi"))] == ["hi"]
+
+
+@pytest.mark.parametrize("call", ["get", "cancel", "subscribe"])
+def test_an_unknown_task_raises_with_its_code(agent, call):
+    with pytest.raises(RemoteError) as raised:
+        list(getattr(agent, call)("no such task?"))
+    assert raised.value.code == -32001
+
+
+@pytest.mark.parametrize("binding", ["JSONRPC", "HTTP+JSON"])
+def test_list_pages_through_a_conversation(lab, binding):
+    agent, context = discover(lab, binding=binding), str(uuid.uuid4())
+    for number in range(103):
+        agent.send(str(number), context_id=context)
+    listed = agent.list(context_id=context, state="completed", limit=102)
+    assert [task.text for task in listed] == [str(number) for number in range(102, 0, -1)]
+
+
+def test_a_reply_that_takes_seven_seconds_works_by_default(lab):
+    assert discover(lab).send("7", skill="blocking").text == "awake"
+
+
+def test_a_timeout_says_so_and_names_the_task(agent):
+    with pytest.raises(TimedOut, match="timed out") as raised:
+        list(agent.stream("never", skill="gated", timeout=2))
+    assert raised.value.task_id in str(raised.value)
+    assert agent.cancel(raised.value.task_id).state == "canceled"
+
+
+def test_credentials_are_sent_and_netrc_does_not_replace_them(serve, tmp_path, monkeypatch):
+    url = serve("echo", A2A_TOKENS="ada:a-long-enough-secret").url
+    (tmp_path / "netrc").write_text("default login someone password else")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    for kind in "bearer", "api_key":
+        assert discover(url, **{kind: "a-long-enough-secret\n"}).send("hi").text == "Echo: hi"
+    with pytest.raises(Unauthorized):
+        discover(url, bearer="wrong").send("hi")
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        ({}, "nothing to send"),
+        ({"data": float("nan")}, "not JSON compliant"),
+        ({"data": {1, 2}}, "not JSON serializable"),
+        ({"files": ["absent.txt"]}, "absent.txt"),
+        ({"text": "hi", "context_id": "x" * 300}, "256"),
+    ],
+)
+def test_a_message_that_cannot_be_sent_names_the_cause(lab, message, cause):
+    with pytest.raises(A2AError, match=cause):
+        discover(lab).send(**message)
+
+
+def test_an_agent_that_only_serves_does_not_load_the_client():
+    code = "import sys, flask_a2a; sys.exit('flask_a2a.client' in sys.modules)"
+    assert subprocess.call([sys.executable, "-c", code]) == 0

@@ -1,0 +1,56 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.scripted import sse, task
+from support.servers import ROOT, free_port
+
+EXPECTED = {
+    "echo": "Echo: hello a2a",
+    "math": "The sum is: 5030",
+    "summarizer": "extractive",
+    "countdown": "Liftoff!",
+    "booking": "nothing real was booked",
+    "coordinator": "Total: 1886.75 USD",
+}
+
+
+def script(name):
+    return [sys.executable, ROOT / "clients" / f"{name}_client.py"]
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_with_no_argument_a_client_sends_the_cards_examples(run, site, name):
+    done = run(command=script(name), A2A_AGENT_URL=f"{site.url}/{name}")
+    assert EXPECTED[name] in done.stdout
+    assert done.returncode == 0
+
+
+@pytest.mark.parametrize("name", [*EXPECTED, "team"])
+def test_trouble_is_one_line_and_a_failing_exit(run, scripted, name):
+    failed = task("FAILED", said="Out of\nbeads")
+    server = scripted(SendMessage=failed, SendStreamingMessage=sse(failed), GetTask=failed)
+    for url, words in (server.url, "Out of beads"), (f"127.0.0.1:{free_port()}", "running?"):
+        done = run("1", "--url", url, command=script(name))
+        [line] = done.stderr.splitlines()
+        assert words in line
+        assert done.returncode == 1
+
+
+def test_the_booking_client_answers_questions_and_saves_the_file(run, site):
+    done = run("A room", "Oslo", "2", "--url", f"{site.url}/booking", command=script("booking"))
+    [saved] = Path().glob("confirmation-*.txt")
+    assert saved.read_text() == done.stdout
+    assert "Oslo for 2 nights" in done.stdout
+
+
+def test_the_demo_drives_every_client_and_ends_with_the_coordinator(run, tmp_path):
+    done = run(command=[sys.executable, ROOT / "scripts" / "demo.py"])
+    assert done.returncode == 0, done.stderr
+    assert [words for words in EXPECTED.values() if words not in done.stdout] == []
+    assert "Webhook: TASK_STATE_COMPLETED" in done.stderr
+    assert "Delegated" in done.stdout
+    assert "Broadcast" in done.stdout
+    assert done.stdout.endswith("Total: 1886.75 USD\n")
+    assert list(tmp_path.iterdir()) == []

@@ -1,0 +1,228 @@
+"""send, card, task and check: in a pipe, and on a terminal."""
+
+import json
+import os
+import pty
+import select
+import signal
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from flask_a2a import discover
+from support.scripted import Raw, error, sse, task
+from support.servers import COMMAND, clean_environment, eventually, free_port
+
+SECRET = "a-long-enough-secret"
+
+
+@contextmanager
+def on_a_terminal(*arguments):
+    """Gives the process, a function that waits for words on the screen, and one that types."""
+    ours, theirs = pty.openpty()
+    streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+    process = subprocess.Popen([*COMMAND, *arguments], env=clean_environment(), **streams)
+    screen = bytearray()
+
+    def shows(words):
+        while select.select([ours], [], [], 0)[0]:
+            screen.extend(os.read(ours, 4096))
+        return words.encode() in screen
+
+    try:
+        yield (
+            process,
+            lambda words: eventually(lambda: shows(words)),
+            lambda keys: os.write(ours, keys),
+        )
+    finally:
+        process.kill()
+        process.wait()
+        os.close(ours)
+        os.close(theirs)
+
+
+@pytest.mark.parametrize("flags", [[], ["--stream"], ["--a2a-version", "0.1"]])
+def test_a_pipe_gets_the_answer_alone(run, site, flags):
+    done = run("send", f"{site.url}/countdown", "-", *flags, input="\ufeff1\r\n")
+    assert (done.stdout, done.stderr, done.returncode) == ("Liftoff!\n", "", 0)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "words"),
+    [
+        (["fail", "--skill", "end"], 1, "the author's words"),
+        (["reject", "--skill", "end", "--stream"], 1, "was rejected"),
+        (["hi", "--skill", "fly"], 1, "-32602"),
+        ([], 2, "Give TEXT"),
+        (["--data", "{oops"], 2, "not JSON"),
+        (["hi", "--a2a-version", "7"], 2, "1.0, 0.3, 0.1"),
+        (["hi", "--header", "oops"], 2, "Name: value"),
+        (["never", "--skill", "gated", "--timeout", "2"], 5, "after 2 s (--timeout). (task "),
+        (["Hello", "--skill", "greet"], 6, "Who are you?"),
+        (["Hello", "--skill", "greet", "--stream"], 6, "--task-id"),
+    ],
+)
+def test_anything_but_an_answer_has_its_exit_code(run, lab, arguments, code, words):
+    done = run("send", lab, *arguments)
+    assert (done.returncode, done.stdout) == (code, "")
+    assert words in done.stderr
+
+
+def test_an_agent_that_is_down_exits_3(run):
+    done = run("card", f"127.0.0.1:{free_port()}")
+    assert done.returncode == 3
+    assert "Is the agent running?" in done.stderr
+
+
+def test_curl_commands_work_when_pasted_and_hold_no_secret(run, serve):
+    url = serve("echo", A2A_TOKENS=f"ada:{SECRET}").url
+    assert run("send", url, "hi").returncode == 4
+    text = 'it\'s $HOME `id` "é"\n\x9b'
+    for flag, value, variable in [
+        ("--bearer", SECRET, "TOKEN"),
+        ("--api-key", SECRET, "API_KEY"),
+        ("--header", f"X-API-Key: {SECRET}", "X_API_KEY"),
+    ]:
+        shown = run("send", url, text, "--curl", flag, value).stderr
+        assert SECRET not in shown
+        pasted = run(shown.splitlines()[-1], command=["sh", "-c"], **{variable: SECRET})
+        [artifact] = json.loads(pasted.stdout)["result"]["task"]["artifacts"]
+        assert artifact["parts"] == [{"text": f"Echo: {text}"}]
+
+
+def test_a_curl_command_with_a_large_body_works_too(run, lab):
+    shown = run("send", lab, "-", "--curl", input="x" * 200_000).stderr
+    assert "x" * 200_000 in run(command=["sh"], input=shown).stdout
+
+
+def test_data_alone_is_printed_as_json_and_the_status_goes_aside(run, scripted):
+    server = scripted(SendMessage=task("COMPLETED", {"data": {"n": 1}}, said="Here it is"))
+    done = run("send", server.url, "hi")
+    assert (json.loads(done.stdout), done.stderr) == ({"n": 1}, "Here it is\n")
+
+
+def test_json_output_is_the_whole_task(run, lab):
+    done = run("send", lab, "--data", "[1]", "--skill", "mirror", "-o", "json")
+    assert json.loads(done.stdout)["artifacts"][0]["parts"][1] == {"data": {"got": [1]}}
+
+
+def test_files_get_safe_names_and_overwrite_nothing(run, scripted, tmp_path):
+    names = ["../../up.txt", "C:\\dir\\kept.txt", ".bashrc", "-rf", "..", "a\x1b\nb", "link"]
+    files = [{"raw": "bmV3", "filename": name} for name in [*names, "世" * 300 + ".txt"]]
+    Path("kept.txt").write_text("old")
+    Path("link").symlink_to("target")
+    assert run("send", scripted(SendMessage=task("COMPLETED", *files)).url, "hi").returncode == 0
+    saved = {
+        path.name for path in tmp_path.iterdir() if path.exists() and path.read_text() == "new"
+    }
+    safe = {"up.txt", "kept-2.txt", "bashrc", "rf", "file.bin", "a_b", "link-2"}
+    assert saved == safe | {"世" * 56 + ".txt"}
+    assert Path("kept.txt").read_text() == "old"
+
+
+def test_control_characters_from_an_agent_are_spelled_out(run, scripted):
+    words = "a\x1b]0;title\x07\x9b2J\rb"
+    server = scripted(
+        SendMessage=task("COMPLETED", words),
+        SendStreamingMessage=sse(task("INPUT_REQUIRED", said=words)),
+        GetTask=error(-32001, words),
+    )
+    server.card["name"] = words
+    url = server.url
+    for arguments in [
+        ["send", url, "hi"],
+        ["send", url, "hi", "--stream"],
+        ["card", url],
+        ["card", url, "-o", "json"],
+        ["task", "get", url, "1"],
+        ["check", url],
+    ]:
+        done = subprocess.run([*COMMAND, *arguments], capture_output=True)
+        shown = (done.stdout + done.stderr).decode()
+        assert "title" in shown
+        assert not set(shown) & set("\x1b\x07\x9b\r")
+    assert json.loads(run("card", url, "-o", "json").stdout)["name"] == words
+
+
+def test_a_task_is_started_followed_listed_and_canceled(run, lab, tmp_path):
+    def start(gate):
+        flags = ["--skill", "gated", "--async", "--context-id", tmp_path.name]
+        return run("send", lab, tmp_path / gate, *flags).stdout.strip()
+
+    first, second = start("open"), start("shut")
+    assert "working" in run("task", "get", lab, first).stderr
+    Path("open").touch()
+    assert run("task", "subscribe", lab, first).stdout == "AB\n"
+    assert run("task", "get", lab, first).stdout == "AB\n"
+    assert run("task", "cancel", lab, second).returncode == 0
+    assert run("task", "cancel", lab, first).returncode == 1
+    listed = run("task", "list", lab, "--context-id", tmp_path.name).stdout.splitlines()
+    assert [line.split()[:2] for line in listed] == [[second, "canceled"], [first, "completed"]]
+
+
+def test_card_shows_skills_and_interfaces(run, site):
+    shown = run("card", f"{site.url}/echo").stdout
+    assert f"A2A 1.0 HTTP+JSON at {site.url}/echo" in shown
+    assert "Example: hello a2a" in shown
+
+
+def test_a_terminal_is_prompted_for_input(lab):
+    with on_a_terminal("send", lab, "Hello", "--skill", "greet") as (process, see, press):
+        see("Who are you?")
+        press(b"Ada\n")
+        see("Hello, Ada")
+        assert process.wait(30) == 0
+
+
+@pytest.mark.parametrize(("flags", "words"), [([], "at the gate"), (["--stream"], "A")])
+def test_a_terminal_shows_the_work_and_ctrl_c_cancels_it(lab, tmp_path, flags, words):
+    arguments = ["send", lab, "never", "--skill", "gated", "--context-id", tmp_path.name, *flags]
+    with on_a_terminal(*arguments) as (process, see, _):
+        see(words)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130
+    assert [each.state for each in discover(lab).list(context_id=tmp_path.name)] == ["canceled"]
+
+
+@pytest.mark.parametrize("name", ["echo", "math", "summarizer", "booking", "coordinator"])
+def test_check_passes_our_agents(run, site, name):
+    done = run("check", f"{site.url}/{name}", "-o", "json")
+    assert [(each["answered"], each["faults"]) for each in json.loads(done.stdout)] == [
+        (True, [])
+    ] * 5
+    assert done.returncode == 0
+    assert "test message" in done.stderr
+
+
+def test_check_explains_a_version_that_is_not_claimed_and_exits_0(run, serve):
+    done = run("check", serve("echo", A2A_VERSIONS="1.0").url)
+    assert "A2A 1.0 clients: can use it (claimed" in done.stdout
+    assert 'A2A 0.3 clients: cannot use it\n  - The card lacks "url"' in done.stdout
+    assert done.returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("replies", "card", "fault"),
+    [
+        ({}, {}, None),
+        ({"SendStreamingMessage": task()}, {}, "It is not SSE"),
+        ({"SendStreamingMessage": sse(task("WORKING"))}, {}, "ends before its task does"),
+        ({"SendMessage": task()["task"]}, {}, "must be wrapped"),
+        ({"SendMessage": Raw(status=None)}, {}, "correct the card's URL"),
+        ({"GetTask": error(-32603, "Oops")}, {}, "must give error -32001"),
+        ({"NoSuchMethod": Raw([b"<html>"], 500)}, {}, "must give error -32601"),
+        ({}, {"version": None}, 'lacks "version"'),
+        ({}, {"capabilities": ["streaming"]}, "must be an object"),
+    ],
+)
+def test_check_exits_1_for_each_broken_claim(run, scripted, replies, card, fault):
+    good = {"SendMessage": task(), "SendStreamingMessage": sse(task())}
+    server = scripted(**good | {"GetTask": error(-32001, "Not found")} | replies)
+    server.card |= card
+    done = run("check", server.url, "-o", "json")
+    faults = json.loads(done.stdout)[0]["faults"]
+    assert [fault in each for each in faults] == ([True] if fault else [])
+    assert done.returncode == bool(fault)

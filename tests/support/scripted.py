@@ -1,0 +1,95 @@
+"""A server that says what a test tells it to, for the faults that no real one makes on demand."""
+
+import json
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+CARD_PATH = "/.well-known/agent-card.json"
+
+
+@dataclass
+class Raw:
+    """An HTTP reply, written a piece at a time. With no status, the server just hangs up."""
+
+    pieces: object = ()
+    status: int | None = 200
+    headers: dict = field(default_factory=dict)
+
+
+def sse(*results):
+    lines = [
+        f"data: {json.dumps(each if 'error' in each else {'result': each})}\n\n" for each in results
+    ]
+    return Raw([line.encode() for line in lines], headers={"Content-Type": "text/event-stream"})
+
+
+def message(*parts):
+    parts = [{"text": part} if isinstance(part, str) else part for part in parts]
+    return {"messageId": "m", "role": "ROLE_AGENT", "parts": parts}
+
+
+def task(state="COMPLETED", *parts, said=None, **more):
+    status = {"state": f"TASK_STATE_{state}"} | ({"message": message(said)} if said else {})
+    artifacts = [{"artifactId": "a", "parts": message(*parts)["parts"]}] if parts else []
+    return {
+        "task": {"id": "t-1", "contextId": "c", "status": status, "artifacts": artifacts} | more
+    }
+
+
+def error(code, words):
+    return {"error": {"code": code, "message": words}}
+
+
+class Scripted(ThreadingHTTPServer):
+    """`replies` gives a result, an error or a Raw for each JSON-RPC method, and for each path."""
+
+    def __init__(self, **replies):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.card = {
+            "name": "Scripted",
+            "description": "Says what it is told to.",
+            "version": "1",
+            "supportedInterfaces": [
+                {"url": self.url, "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}
+            ],
+            "capabilities": {"streaming": True},
+            "defaultInputModes": ["text/plain"],
+            "defaultOutputModes": ["text/plain"],
+            "skills": [{"id": "sum", "name": "Sum", "description": "Adds.", "tags": ["sum"]}],
+        }
+        self.replies = {CARD_PATH: self.card} | replies
+        self.asked, self.headers = [], []
+        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def stop(self):
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self._reply(self.path, Raw([b"Not here"], 404))
+
+    def do_POST(self):
+        call = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self._reply(call["method"], error(-32601, "No such method"))
+
+    def _reply(self, name, otherwise):
+        self.server.asked.append(name)
+        self.server.headers.append(self.headers)
+        reply = self.server.replies.get(name, otherwise)
+        reply = reply() if callable(reply) else reply
+        if not isinstance(reply, Raw):
+            bare = self.command == "GET" or "error" in reply
+            reply = Raw([json.dumps(reply if bare else {"result": reply}).encode()])
+        if reply.status:
+            self.send_response_only(reply.status)
+            for header in reply.headers.items():
+                self.send_header(*header)
+            self.end_headers()
+            with suppress(ConnectionError):
+                for piece in reply.pieces:
+                    self.wfile.write(piece)
