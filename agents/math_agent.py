@@ -25,9 +25,12 @@ EXACT = decimal.Context(MAX_DIGITS, Emin=0, Emax=MAX_DIGITS - 1, traps=[decimal.
 SEPARATOR = re.compile(r"""[\s,;|=()\[\]{}"`&•、。“”«»]+|(?<!\de)\+|(?<!\d):|\B'|'\B|\.{3}""", re.I)
 NUMBER = re.compile(r"-?(\d+(_\d+)*(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.I)
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-DATE = re.compile(rf"\b(\d\d? {MONTH}|{MONTH} \d\d?),? \d{{4}}\b", re.I)
+DATE = re.compile(rf"\b(\d\d? {MONTH}|{MONTH} \d\d?),? (19|20)\d\d\b", re.I)
 
+# The usual list reads one way, so it is spared the slower search below.
+USUAL_LIST = re.compile(r'(?:[^\d\n]*\n)*\[?(?:"?-?\d+(?:\.\d+)?"?(?:,\s+|[;\t\n]\s*|\]?\Z))+')
 START, END = r"""(?<![^\s;|=:("'])[-+$€£¥₹]{0,2}""", r"(?!,\S|\.?\d)"  # Of a run of digits.
+# Each refusal's words, and the patterns that call for it.
 TWO_WAYS = {
     "may hold a thousands separator. Write 1000 for one number, or 1, 234 for two": [
         START + r"[1-9]\d?\d?(,\d\d)*([,']\d{3})+(\.\d+)?" + END,  # 1,234.5 and 1,23,456
@@ -45,10 +48,11 @@ TWO_WAYS = {
     "may be a negative number. Write -5 if it is, and 5 if it is not": [
         r"(?<![a-z-])(-|minus|negative) +\.?\d+|\b\d+-(?![^\s,;])|(?<!\w)\([\d.]+\)",  # 5- and (5)
     ],
-    "may be a line's number, a heading's year or a total. Send only what is to be added": [
+    "may be a line's number, a heading or a total. Send only what is to be added": [
         r"^ *\d+[.)] +\S+",  # 1. Rent
-        r"\A(?=.*\n[\s,;]*([^\d\n]+|[-\d.,]+)$)(?=.*[a-z]{3}).*(?<![-/.])\b(19|20)\d\d\b(?![-/.])",
-        r"(?<=\n)[ \t,;|\"]*(grand |sub)?(total\b|sum[:;\t]).*\d",
+        r"\A(?=.*\n\s*[-\d.;\t]+$)(?=.*[a-z]{3}).* \(?\d+\b(?![-/.:])",  # Week 3, above numbers
+        r"\A(?=.*\n[\s;]*[a-z][^\d\n]*\n\D*\d).* \(?(19|20)\d\d\b(?![-/.])",  # Sales 2024
+        r"\n[ \t,;|\"]*(grand |sub)?(total\b|sum[:;\t]).*\d",  # Total 30
     ],
 }
 # With no other number in sight, 100,200 and 1,5 are lists: nobody asks for the sum of one number.
@@ -72,10 +76,12 @@ def add_up(turn: Turn) -> tuple[str, dict[str, Any]]:
     if sum(map(len, texts)) > MAX_LIST:
         raise Rejected(f"The list is over the limit of {MAX_LIST:,} characters.")
 
-    items = [item for text in texts for item in split(plain(text))]
-    others = [item for item in items if not NUMBER.fullmatch(item)]
-    skipped = [item for item in others if any(map(str.isnumeric, item))]
-    numbers = [exactly(item) for item in items if NUMBER.fullmatch(item)]
+    numbers, skipped = [], []
+    for item in (item for text in texts for item in split(plain(text))):
+        if NUMBER.fullmatch(item):
+            numbers.append(exactly(item))
+        elif any(map(str.isnumeric, item)):
+            skipped.append(item)
     try:
         total = f"{reduce(EXACT.add, numbers, decimal.Decimal(0)).normalize(EXACT):f}"
     except decimal.Inexact:
@@ -91,6 +97,8 @@ def add_up(turn: Turn) -> tuple[str, dict[str, Any]]:
 def split(text: str) -> list[str]:
     """The items of a list, unless it can be read in two ways."""
     text = "\n".join(text.splitlines()).rstrip()
+    if USUAL_LIST.fullmatch(text):
+        return re.split(r'[\s,;"\[\]]+', text)
     text = DATE.sub(lambda date: re.sub(",? ", "-", date[0]), text)  # One item, and so skipped.
     if text.count("- ") > 1 and not re.search(r"(?m)^(?! *- ).*\d", text):
         text = re.sub(r"(?m)^ *- ", "", text)  # A dash before every number is a bullet.
@@ -101,8 +109,8 @@ def split(text: str) -> list[str]:
         for problem, patterns in TWO_WAYS.items():
             for pattern in patterns:
                 if found := re.search(pattern, text, re.I | re.M):
-                    line = text.count("\n", 0, found.start()) + 1
-                    raise Rejected(f"{found[0][:40]!r} on line {line} {problem}.")
+                    line = text.count("\n", 0, found.end()) + 1
+                    raise Rejected(f"{found[0].strip()[:40]!r} on line {line} {problem}.")
     return [item.rstrip(".!?") for item in SEPARATOR.split(text)]
 
 

@@ -45,15 +45,13 @@ def call() -> dict[str, Any]:
         body = request.get_json(force=True, silent=True)
     except RecursionError:
         body = None
+    if body is None:
+        return error(None, -32700, "The body is not JSON.")
     match body:
         case {"jsonrpc": "2.0", "id": str() | int() as call_id, "method": str(method)}:
-            params = request.get_json(force=True).get("params")
-        case None:
-            return error(None, -32700, "The body is not JSON.")
+            params = body.get("params")
         case _:
-            return error(
-                None, -32600, 'Send {"jsonrpc": "2.0", "id": 1, "method": …, "params": …}.'
-            )
+            return error(None, -32600, 'Send an object with "jsonrpc": "2.0", an id and a method.')
     if (request.headers.get("A2A-Version") or "1.0").split(".")[:2] != ["1", "0"]:
         return error(call_id, -32009, "This agent speaks A2A 1.0 alone.")
     if method != "SendMessage":

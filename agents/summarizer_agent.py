@@ -46,10 +46,12 @@ EXTRACTIVE = "\n\n(An extractive summary: no model was used.)"
 CUT_SHORT = "\n\n(Cut short: the model stopped before it had finished.)"
 SHORTER = re.compile(r"\b(short(er|en)|brief(er|ly)?|concise|too long)\b", re.I)
 LONGER = re.compile(r"\b(longer|more details?|expand|too short)\b", re.I)
+# A stop that does not end an abbreviation, a blank line, or the start of a list item.
 SENTENCE_END = re.compile(
     r"""\.(?<!\b[A-Za-z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\b(?:Mrs|Fig|Inc|etc)\.)(?<!\bProf\.)"""
     r"""["'”’)]*\s|[!?…؟।]["'”’)]*\s|[。！？][。！？」』”）]*|\n[ \t]*(?=\n|[-*•] )"""
 )
+# One CJK character, or a word of four letters or more that is not an English filler.
 WORD = re.compile(r"[\u2e80-\ud7ff]|(?!th[aeio]|wh|with|have|from|were)\b[^\W\u2e80-\ud7ff]{4,}")
 EXAMPLE = (
     "Honey bees tell each other where to find food by dancing. A bee that has found flowers "
@@ -170,6 +172,7 @@ def refine(text: str, last: str, request: str) -> str:
 
 # With a model.
 
+PIECE_JOB = "Summarize this part of a longer text in a few sentences, in its own language."
 OVERFLOW = re.compile(
     r"context[ _](length|size|window)|(prompt|input|request).{,4}too l(ong|arge)", re.I
 )
@@ -195,17 +198,16 @@ def write_summary(
         job = "Rewrite the summary as the user asks at the end."
         both = f"Text:\n{text}\n\nSummary:\n{last}"
         text = both if len(both.encode()) <= PIECE_BYTES else f"Summary:\n{last}"
-    size, notes, pieces = PIECE_BYTES, list[str](), list(cut(text, PIECE_BYTES))
+    size, notes, pieces = PIECE_BYTES, list[str](), list(cut(text, PIECE_BYTES)) or [""]
     while True:
         try:
-            if len(pieces) <= 1:
+            if len(pieces) == 1:
                 yield from ask(turn, client, job, f"{text}\n\n{request}".strip(), images)
                 break
             turn.progress(f"Summarizing piece {len(notes) + 1} of {len(pieces)}")
-            part = "Summarize this part of a longer text in a few sentences, in its own language."
-            notes.append("".join(ask(turn, client, part, pieces[len(notes)], [])))
+            notes.append("".join(ask(turn, client, PIECE_JOB, pieces[len(notes)], [])))
         except Overflow:
-            size = len("".join(pieces[len(notes) :][:1]).encode()) // 2
+            size = len(pieces[len(notes)].encode()) // 2
             if size < 100:
                 raise Failed("This does not fit in the context window of OPENAI_MODEL.") from None
             pieces[len(notes) :] = cut("".join(pieces[len(notes) :]), size)
@@ -288,7 +290,7 @@ def connect(turn: Turn) -> Iterator[Any]:
 
     def before_request(request: Any) -> None:
         turn.sleep(0)  # No retry once the task has ended.
-        request.extensions["trace"] = note_socket
+        request.extensions["trace"] = note_socket  # httpx reports each step of a request here.
 
     def hang_up_when_canceled() -> None:
         while not done.wait(0.2):

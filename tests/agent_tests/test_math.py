@@ -69,6 +69,8 @@ SUMS = {
     "| a | b |\n|---|---|\n| 1 | 2 |": "3",
     "Amount\n\n1\n2\n": "3",
     "rent 2000\nfood 300": "2300",
+    "x = [1, 2,\n     3, 4]": "10",
+    "add 2000 and 5\nthanks": "2005",
     "1,2,3\n4,5,6": "21",
     "width,height\n1,5\n2,500": "508",
 }
@@ -88,6 +90,10 @@ def test_an_item_with_a_digit_that_is_no_number_is_named(math, item):
     assert data(task) == {"numbers": ["4", "5"], "sum": "9", "skipped": [item]}
 
 
+def test_such_an_item_is_named_on_the_first_line_too(math):
+    assert data(math.send("½\n1\n2"))["skipped"] == ["½"]
+
+
 @pytest.mark.parametrize("date", ["5 Jan 2024", "January 5, 2024"])
 def test_a_date_in_words_is_not_added(math, date):
     answer = data(math.send(f"{date}\t4\n{date}\t5"))
@@ -105,7 +111,12 @@ TWO_WAYS = {
         *["2(3+4)", "-(3+4)", "(1+2)(3+4)", "(5-3)+2", "6 divided by 2", "5 − 3"],
     ],
     "negative number": ["5\n- 3", "1, (5), 2", "1\n5-\n2", "5 minus 3"],
-    "only what is to be added": ["1. 5\n2. 7", "Sales 2024\n10\n20", "10\n20\nTotal\t30"],
+    "only what is to be added": [
+        "1. 5\n2. 7",
+        "Week 3\n10\n20",
+        "Sales 2024\n\nAmount\n10",
+        "10\n20\nTotal\t30",
+    ],
 }
 
 
