@@ -12,6 +12,7 @@ import psycopg
 import pytest
 import requests
 
+from flask_a2a import A2AError
 from support.deployments import STORES, deploy
 from support.servers import COMMAND, LAB, clean_environment, eventually
 from support.services import PASSWORD
@@ -156,3 +157,14 @@ def test_nodes_that_start_at_once_on_an_empty_database_all_serve(tmp_path, lab_a
             assert text(reply.json["task"]) == "日本語"
         for agent in agents:
             agent.close()
+
+
+@pytest.mark.external
+def test_a_node_that_freezes_in_a_commit_holds_up_the_others_only_for_a_while(tmp_path, lab_agent):
+    with deploy("postgresql", tmp_path, servers=1) as lab:
+        caller, frozen = Caller(lab.urls[0]), lab_agent(database_url=lab.postgresql.url)
+        caller.send("hi")
+        with pytest.raises(A2AError), frozen.service.store.database.transaction() as execute:
+            execute("UPDATE totals SET stored = stored")
+            eventually(lambda: caller.post("send", caller.params("hi")).ok)
+        frozen.close()

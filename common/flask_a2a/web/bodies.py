@@ -1,7 +1,6 @@
 """Reading a request's JSON, and writing JSON or an event stream back."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from typing import Any
 
 from flask import Response, request
@@ -39,9 +38,14 @@ def _read_body() -> bytes:
     limit = agent.settings.max_body_bytes
     # A body of unstated length is cut off at the maximum, so one byte more shows that it was.
     request.max_content_length = limit + 1
-    with suppress(RequestEntityTooLarge):
+    try:
         if len(body := request.get_data()) <= limit:
             return body
+    except RequestEntityTooLarge:
+        pass
+    except Exception:  # Each WSGI server has its own exceptions for broken chunks.
+        problem = "The body was cut short, or its chunks are not valid HTTP."
+        raise ProtocolError(Fault.INVALID_REQUEST, problem) from None
     problem = f"The body is over the limit of {limit} bytes (A2A_MAX_BODY_BYTES)."
     raise ProtocolError(Fault.TOO_LARGE, problem)
 
