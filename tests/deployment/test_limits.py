@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import signal
 import uuid
 
 import pytest
@@ -131,3 +132,18 @@ def test_the_oldest_finished_tasks_are_purged_and_never_an_unfinished_one(store,
         listed = caller.call("ListTasks", {})["tasks"]
         assert {task["id"] for task in listed} == {*kept, *done[-3:]}
         assert 'state="failed"} 5.0' in requests.get(f"{caller.url}/metrics").text
+
+
+def test_a_subscriber_whose_task_is_purged_under_it_is_told_so(tmp_path):
+    with deploy("sqlite", tmp_path, A2A_KEEP_TASKS=1) as lab:
+        caller, stalled = Caller(lab.urls[0]), lab.servers[1]
+        task_id = caller.send("Hello", skill="greet")["id"]
+        events = Caller(stalled.url).subscribe(task_id)
+        next(events)
+        stalled.signal_group(signal.SIGSTOP)
+        caller.cancel(task_id)
+        caller.send("a newer task")
+        eventually(lambda: "-32001" in caller.post("get", {"id": task_id}).text)
+        stalled.signal_group(signal.SIGCONT)
+        with pytest.raises(Refused, match="A2A_KEEP_TASKS"):
+            list(events)

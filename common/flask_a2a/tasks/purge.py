@@ -2,7 +2,9 @@
 
 import time
 from collections import Counter
+from datetime import datetime, timedelta, timezone
 
+from ..protocol.fields import timestamp
 from ..protocol.model import FINAL
 from .database import Execute
 from .store import Store
@@ -11,8 +13,9 @@ BATCH = 500
 STORED = "SELECT coalesce(sum(stored), 0) FROM totals WHERE agent = ?"
 UNFINISHED = """SELECT count(*) FROM tasks
     WHERE agent = ? AND state IN ('submitted', 'working', 'input-required', 'auth-required')"""
-# A task stays until its webhooks have been told how it ended.
-OLDEST = """SELECT status_at, id, owner FROM tasks WHERE agent = ? AND state = ?
+# A task stays until its webhooks, and its callers on other processes, have heard how it ended.
+SETTLING = timedelta(seconds=1)
+OLDEST = """SELECT status_at, id, owner FROM tasks WHERE agent = ? AND state = ? AND status_at < ?
     AND NOT EXISTS (SELECT 1 FROM webhooks WHERE task = tasks.id AND due IS NOT NULL)
     ORDER BY status_at LIMIT ?"""
 
@@ -31,7 +34,8 @@ def _delete_batch(execute: Execute, agent: str, keep: int) -> int:
     execute("UPDATE totals SET stored = stored WHERE agent = ?", agent)
     [(finished,)] = execute(f"SELECT ({STORED}) - ({UNFINISHED})", agent, agent)
     surplus = max(min(int(finished) - keep, BATCH), 0)
-    oldest = [row for state in FINAL for row in execute(OLDEST, agent, state.value, surplus)]
+    before = timestamp(datetime.now(timezone.utc) - SETTLING)
+    oldest = [row for end in FINAL for row in execute(OLDEST, agent, end.value, before, surplus)]
     doomed = sorted(oldest)[:surplus]
     if ids := [task_id for _, task_id, _ in doomed]:
         for table, key in (("events", "task"), ("webhooks", "task"), ("tasks", "id")):

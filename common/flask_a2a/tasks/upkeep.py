@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from ..protocol.errors import Fault, ProtocolError
 from ..protocol.model import State
 from .database import PATIENCE_SECONDS, StoreUnavailable
 from .purge import purge
@@ -20,6 +21,7 @@ from .runner import Runner
 log = logging.getLogger(__name__)
 
 LOST = "The process that ran this task stopped, and its lease ran out. Send the message again."
+PURGED = "The task ended, and was purged before all of it was read (A2A_KEEP_TASKS)."
 SHUT_DOWN = "The server shut down before this task finished. Send the message again."
 
 
@@ -86,10 +88,12 @@ class Upkeep:
         self._lapsed = {task.id for task in lapsed}
 
     def check_not_stuck(self, task_id: str) -> None:
-        """A task long past its lease means a store that takes no writes. Trying one says why."""
+        """Raises if whoever follows this task would otherwise wait for ever."""
+        if not (found := self.store.select("id = ?", task_id)):
+            raise ProtocolError(Fault.TASK_NOT_FOUND, PURGED)
         long_ago = time.time() - max(self.settings.lease_seconds, 5)
-        if self.store.count("id = ? AND state = 'working' AND lease_until < ?", task_id, long_ago):
-            self.store.check_writable()
+        if found[0].state is State.WORKING and found[0].lease_until < long_ago:
+            self.store.check_writable()  # It would have been failed, had the store taken writes.
 
     def stop(self, grace_seconds: float) -> None:
         """Lets running tasks finish for a while, then fails the rest. Queued tasks stay queued."""
