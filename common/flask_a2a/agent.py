@@ -14,6 +14,7 @@ from .protocol.card import DEFAULT_MODES, Extension, Offer, Profile, Provider, S
 from .protocol.fields import Json
 from .protocol.model import Message
 from .settings import load_settings
+from .tasks.database import PATIENCE_SECONDS, StoreUnavailable
 from .tasks.runner import Runner
 from .tasks.schema import open_database
 from .tasks.service import Service
@@ -149,8 +150,12 @@ class Agent(Flask):
     def service(self) -> Service:
         """Started on first use, because threads and connections do not survive a server's fork."""
         if self._service is None:
-            with self._starting:
+            if not self._starting.acquire(timeout=PATIENCE_SECONDS):
+                raise StoreUnavailable("it is still being opened")
+            try:
                 self._service = self._service or self._start_service()
+            finally:
+                self._starting.release()
         return self._service
 
     def _start_service(self) -> Service:

@@ -52,10 +52,17 @@ class SendOptions(Model):
     task_push_notification_config: Webhook | None = None
 
 
+NO_OPTIONS = SendOptions.model_construct()
+
+
 class SendParams(Model):
     message: Message
     configuration: SendOptions | None = None
     metadata: Json | None = None
+
+    @property
+    def options(self) -> SendOptions:
+        return self.configuration or NO_OPTIONS
 
 
 class AliasedSendParams(SendParams):

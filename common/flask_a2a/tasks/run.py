@@ -40,7 +40,9 @@ class Run:
         with suppress(Stopped):
             try:
                 self.write(*self._call_skill(), self.task.status(State.COMPLETED))
-            except (Exception, SystemExit) as error:
+            except Stopped:
+                raise
+            except BaseException as error:  # Even sys.exit() must not leave the task working.
                 ending = self._ending(error)
                 self.save([self.task.status(ending.state, str(ending))])
 

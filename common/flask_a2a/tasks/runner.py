@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, suppress
 from ..protocol.errors import Fault, ProtocolError
 from ..protocol.model import Event, Message, State
 from ..settings import Settings
-from .database import StoreUnavailable
+from .database import Execute, StoreUnavailable
 from .direct import DirectRun
 from .run import Run
 from .skill import Skill
@@ -40,15 +40,14 @@ class Runner:
         self._backlog = False
 
     def submit(
-        self, skill: Skill, task: Record, message: Message, submitted: Event, also: Also | None
+        self, skill: Skill, task: Record, message: Message, submitted: Event, also: list[Also]
     ) -> None:
         """Stores a message. With a slot free, the same commit claims the task for this process."""
         starts_now = self.runs_tasks_here and self.reserve()
-        if not starts_now and self.store.count("state = 'submitted'") >= self.settings.queue_limit:
-            raise self._too_busy()
         events = [message, submitted, *([task.status(State.WORKING)] if starts_now else [])]
+        checks = [] if starts_now else [self._check_queue]
         try:
-            if not self.store.append(task, events, also=also):
+            if not self.store.append(task, events, also=[*checks, *also]):
                 problem = "The task was answered or canceled just now. Get it to see how it stands."
                 raise ProtocolError(Fault.UNSUPPORTED_OPERATION, problem)
         except BaseException:
@@ -66,6 +65,12 @@ class Runner:
         run = DirectRun(self.store, self.settings, skill, task, message)
         self.start(run)
         return run.answer()
+
+    def _check_queue(self, execute: Execute) -> None:
+        """Counts within the commit, so that a burst cannot slip past the limit together."""
+        sql = "SELECT count(*) FROM tasks WHERE agent = ? AND state = 'submitted'"
+        if execute(sql, self.store.agent)[0][0] > self.settings.queue_limit:
+            raise self._too_busy()
 
     def _too_busy(self) -> ProtocolError:
         return ProtocolError(

@@ -102,7 +102,7 @@ class Store:
         events: Sequence[Event],
         *,
         blind: bool = False,
-        also: Also | None = None,
+        also: Sequence[Also] = (),
     ) -> bool:
         """Adds events, and brings `task` up to date. Returns False if a rule forbids it.
 
@@ -131,8 +131,8 @@ class Store:
             execute(
                 f"INSERT INTO events VALUES {', '.join(['(?, ?, ?, ?)'] * len(events))}", *values
             )
-            if also:
-                also(execute)
+            for more in also:
+                more(execute)
             if state in FINAL:
                 bucket = DURATION_BUCKETS[bisect_left(DURATION_BUCKETS, seconds)]
                 execute(COUNT_OUTCOME, self.agent, state.value, bucket, seconds)

@@ -51,8 +51,12 @@ class Watcher:
         self._lock = threading.Lock()
         self._polling = False
 
+    @property
+    def watching(self) -> bool:
+        return bool(self._watches)
+
     @contextmanager
-    def watch(self, task_id: str, seq: int = 0) -> Iterator[Watch]:
+    def watch(self, task_id: str, seq: int) -> Iterator[Watch]:
         """Enter this before reading or writing the task, and no event can slip between."""
         watch = Watch(task_id, seq, self._read_events)
         with self._lock:

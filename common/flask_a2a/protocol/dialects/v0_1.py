@@ -99,7 +99,7 @@ class Dialect01(Dialect03):
     def write_params(self, operation: Operation, params: Model) -> Json:
         if not isinstance(params, SendParams):
             return super().write_params(operation, params)
-        options = params.configuration or SendOptions()
+        options = params.options
         push = options.task_push_notification_config
         return present(
             id=params.message.task_id or new_id(),

@@ -129,7 +129,7 @@ class Dialect03(Dialect):
     def write_params(self, operation: Operation, params: Model) -> Json:
         if not isinstance(params, SendParams):
             return super().write_params(operation, params)
-        options = params.configuration or SendOptions()
+        options = params.options
         push = options.task_push_notification_config
         configuration = present(
             acceptedOutputModes=[],  # 0.2 requires the field. Empty means anything.
