@@ -5,6 +5,7 @@ Run them with: OPENAI_BASE_URL=… OPENAI_MODEL=… make test-live
 
 import os
 import time
+from pydoc_data.topics import topics
 
 import pytest
 import requests
@@ -20,7 +21,9 @@ TEXT = (
     "The city opened a new tram line on Monday. It joins the harbour to the university, and each "
     "tram carries twice as many people as a bus. The council expects traffic to fall by a fifth. "
 )
-TEXT_TOKENS = 40  # At least, with any usual tokenizer.
+# Python's own manual, because a text that repeats itself sends a small model into a loop.
+PROSE = " ".join(" ".join(topics.values()).split())
+CHARS_PER_TOKEN = 5  # At most, with any usual tokenizer.
 
 
 @pytest.fixture(scope="module")
@@ -51,8 +54,7 @@ def test_a_summary_is_streamed(summarizer):
 
 def test_a_text_three_times_the_context_window_is_summarized(summarizer):
     window = int(os.environ.get("LIVE_CONTEXT_TOKENS", "2048"))
-    days = range(3 * window // TEXT_TOKENS + 1)
-    streamed = list(summarizer.stream("\n\n".join(f"Report {day}. {TEXT}" for day in days)))
+    streamed = list(summarizer.stream(PROSE[: 3 * window * CHARS_PER_TOKEN]))
     assert state(streamed[-1]) == "completed", said(streamed[-1])
     progress = [said(event) for event in streamed if state(event) == "working"]
     assert "Combining the pieces" in progress
