@@ -114,7 +114,6 @@ def test_damaged_requests_on_every_route_never_crash(lab, lab_agent):
                 assert not re.search("-32603|crashed|store is unavailable", reply.text), sent
                 assert reply.ok or "json" in reply.headers["Content-Type"], sent
                 statuses[reply.status_code, "error" in reply.text] += 1
-    print(statuses)
     # Damage that never got past the first check would prove little.
     assert min(statuses[200, False], statuses[200, True], statuses[400, True]) > 100
 

@@ -88,3 +88,13 @@ def test_ctrl_c_stops_a_worker_without_any_grace(tmp_path):
         assert "shut down" in said(list(events)[-1])
         lab.workers[0].process.wait(20)
         assert "Traceback" not in lab.log
+
+
+@pytest.mark.external
+def test_a_web_node_sees_out_a_stream_whose_task_runs_on_a_worker(tmp_path):
+    with deploy("celery", tmp_path, servers=1, workers=1, agent=AGENT) as lab:
+        events = Caller(lab.urls[0]).stream("3")
+        next(events)
+        lab.servers[0].process.terminate()
+        assert state(list(events)[-1]) == "completed"
+        assert_exits_cleanly(lab.servers[0])

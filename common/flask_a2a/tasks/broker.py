@@ -64,6 +64,11 @@ class BrokerRunner(Runner):
         self._celery = celery_app(self.settings.broker_url or "")
         self._ended: WeakKeyDictionary[Run, threading.Event] = WeakKeyDictionary()
 
+    @property
+    def busy(self) -> bool:
+        """On a web node, the grace period is for callers whose tasks run on a worker."""
+        return super().busy or self.store.watcher.watching
+
     def queued(self, task: Record) -> None:
         self._publish(task)
 
