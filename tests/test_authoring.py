@@ -210,3 +210,16 @@ def test_nothing_starts_at_import_and_the_store_is_its_owners_alone(make_agent):
     assert not list(Path().iterdir())
     send(app)
     assert {stat.S_IMODE(path.stat().st_mode) for path in Path().iterdir()} == {0o600}
+
+
+@pytest.mark.timeout(60)
+def test_a_sleep_of_next_to_nothing_always_ends(make_agent):
+    app = make_agent(task_timeout=20)
+
+    @app.skill
+    def fidget(turn):
+        for step in range(30_000):
+            turn.sleep(step % 300 * 1e-7)
+        return "Awake"
+
+    assert text(send(app)) == "Awake"

@@ -25,7 +25,8 @@ class Watch:
         self.task_id = task_id
         self.seq = seq
         self.newest = seq
-        self.news: queue.SimpleQueue[tuple[int, Sequence[Event]]] = queue.SimpleQueue()
+        # Not SimpleQueue: before Python 3.13 it can turn a tiny timeout into an endless wait.
+        self.news: queue.Queue[tuple[int, Sequence[Event]]] = queue.Queue()
         self._read_events = read_events
 
     def wait(self, seconds: float) -> Sequence[Event] | None:
