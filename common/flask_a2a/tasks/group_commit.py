@@ -3,6 +3,7 @@
 Each thread still waits until its own write is committed, so nothing is promised early.
 """
 
+import sys
 import threading
 import time
 from collections import deque
@@ -33,7 +34,8 @@ class GroupCommit:
         """Whoever gets the lock next commits for all who are waiting."""
         mine = Write(statements)
         self._waiting.append(mine)
-        time.sleep(0)  # Gives the other requests at hand a turn, so that they can join.
+        if "gevent" in sys.modules:
+            time.sleep(0)  # Threads join of their own accord. Greenlets must be given a turn.
         with self._lock:
             if not mine.taken:
                 self._commit([self._waiting.popleft() for _ in range(len(self._waiting))])
