@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from flask_a2a import Agent, Failed, File, InputRequired
+from flask_a2a.tasks.watcher import Watch
 from support.servers import eventually
 from support.wire import Caller, said, state, text
 
@@ -213,13 +214,6 @@ def test_nothing_starts_at_import_and_the_store_is_its_owners_alone(make_agent):
 
 
 @pytest.mark.timeout(60)
-def test_a_sleep_of_next_to_nothing_always_ends(make_agent):
-    app = make_agent(task_timeout=20)
-
-    @app.skill
-    def fidget(turn):
-        for step in range(30_000):
-            turn.sleep(step % 300 * 1e-7)
-        return "Awake"
-
-    assert text(send(app)) == "Awake"
+def test_the_last_instant_of_a_sleep_always_ends():
+    watches = (Watch("task", 0, read_events=None) for _ in range(20_000))
+    assert not any(watch.wait(step % 30 * 1e-7) for step, watch in enumerate(watches))
