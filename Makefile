@@ -30,7 +30,7 @@ lint: .venv/installed-dev ## Check style and types
 	$(BIN)/mypy
 
 bench: .venv/installed-dev ## Measure the echo agent beside other servers
-	$(BIN)/python -m bench
+	PYTHONPATH=tests $(BIN)/python -m bench
 
 pins: .venv/installed-dev ## Pin the newest dependencies in the requirements files
 	(echo '-e .'; $(COMPILE) pyproject.toml) > requirements.txt

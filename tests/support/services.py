@@ -70,6 +70,10 @@ class PostgreSQL(Service):
     # An immediate shutdown, so each start after the first is a recovery from a crash.
     stop_signal = signal.SIGQUIT
 
+    def __init__(self, port=None, fsync="off"):
+        super().__init__(port)
+        self.fsync = fsync
+
     @property
     def url(self):
         return f"postgresql://agent:{PASSWORD}@127.0.0.1:{self.port}/postgres"
@@ -84,8 +88,8 @@ class PostgreSQL(Service):
             subprocess.run(
                 [initdb, *flags.split()], check=True, stdout=subprocess.PIPE, **self.options
             )
-        flags = f"-D data -h 127.0.0.1 -p {self.port} -c fsync=off -c unix_socket_directories="
-        return [Path(initdb).with_name("postgres"), *flags.split()]
+        flags = f"-D data -h 127.0.0.1 -p {self.port} -c fsync={self.fsync}"
+        return [Path(initdb).with_name("postgres"), *flags.split(), "-k", ""]
 
     def is_ready(self):
         with suppress(psycopg.OperationalError), psycopg.connect(self.url):

@@ -1,0 +1,120 @@
+"""How our costs grow with streams, chunks and stored tasks, and what waiting costs."""
+
+import asyncio
+import resource
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager
+from statistics import median
+
+from bench import load
+from support.servers import LAB, Server
+from support.wire import Caller, state, text
+
+
+@contextmanager
+def serving(*arguments, copies=1, **environment):
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        servers = [Server(folder, *arguments, **environment) for _ in range(copies)]
+        yield [*map(stack.enter_context, servers)]
+
+
+def streams(count=1000):
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+
+    async def repeat(connection, number):
+        assert text(await connection.call("SendMessage", Caller("").params("hi"))) == "hi"
+
+    async def hold_open(server, task_ids):
+        connections = [await load.Connection.open(server.url) for _ in task_ids]
+        for connection, task_id in zip(connections, task_ids, strict=True):
+            await connection.post("SubscribeToTask", {"id": task_id})
+            await connection.reader.readuntil(b"TASK_STATE_INPUT_REQUIRED")
+        seconds = await asyncio.to_thread(load.drive, server.url, repeat, 300, connections=1)
+        memory = load.megabytes(server)
+        for connection in connections:
+            await connection.reader.readuntil(b": waiting")
+            connection.writer.close()
+        return memory, median(seconds)
+
+    with serving(LAB) as [server]:
+        task_ids = [Caller(server.url).send("Hello", skill="greet")["id"] for _ in range(count)]
+        before = load.megabytes(server)
+        memory, seconds = asyncio.run(asyncio.wait_for(hold_open(server, task_ids), 120))
+    print(f"| Memory added by {count:,} open streams | {memory - before:.0f} MB |")
+    print(f"| A send while they are open | {seconds * 1000:.1f} ms |")
+
+
+def chunks():
+    def cpu_of(server, count, repeats):
+        before = load.cpu_seconds(server)
+        for _ in range(repeats):
+            streamed = "".join(map(text, Caller(server.url).stream("x" * count, skill="spell")))
+            assert streamed == "x" * count
+        return (load.cpu_seconds(server) - before) * 1000 / repeats
+
+    with serving(LAB) as [server]:
+        rounds = [(cpu_of(server, 1000, 10), cpu_of(server, 10_000, 1)) for _ in range(5)]
+    few, many = map(median, zip(*rounds, strict=True))
+    print(
+        f"| CPU for 1,000 and 10,000 chunks | {few:.0f} and {many:.0f} ms: {many / few:.1f} times |"
+    )
+
+
+def stored_tasks():
+    def costs(server, task_id):
+        async def get(connection, _):
+            assert text(await connection.call("GetTask", {"id": task_id})) == "Echo: first"
+
+        async def first_page(connection, _):
+            assert len((await connection.call("ListTasks", {}))["tasks"]) == 50
+
+        calls = {"get": (get, 3000), "list": (first_page, 300), "send": (load.echo, 2000)}
+        return {name: load.cpu_ms_each(server, *call) for name, call in calls.items()}
+
+    with serving("echo") as [server]:
+        task_id = Caller(server.url).send("first")["id"]
+        load.drive(server.url, load.echo, 10_000)
+        small = costs(server, task_id)
+        before = load.megabytes(server)
+        load.drive(server.url, load.echo, 20_000)
+        grown = load.megabytes(server) - before
+        load.drive(server.url, load.echo, 67_999)
+        large = costs(server, task_id)
+    for name in small:
+        figures = (
+            f"{small[name]:.2f} and {large[name]:.2f} ms: {large[name] / small[name]:.1f} times"
+        )
+        print(f"| CPU for a {name}, with 10,000 and 100,000 tasks stored | {figures} |")
+    print(f"| Memory added over 20,000 tasks | {grown:.1f} MB |")
+
+
+def across_processes(**environment):
+    """Times from sending a cancel to one process until its event comes out of the other."""
+    seconds = []
+    with serving(LAB, copies=2, **environment) as [here, there]:
+        for number in range(40):
+            events = Caller(here.url).stream("never", skill="gated")
+            task_id = next(events)["id"]
+            next(event for event in events if text(event) == "A")
+            time.sleep(0.02 + number * 0.0005)  # Lands at every point of the polling cycle.
+            started = time.perf_counter()
+            Caller(there.url).cancel(task_id)
+            assert state(next(events)) == "canceled"
+            seconds.append(time.perf_counter() - started)
+    print(f"| A cancel reaches another process's stream | {median(seconds) * 1000:.0f} ms |")
+
+
+def idle(seconds=20):
+    with serving() as [server]:
+        before = load.cpu_seconds(server)
+        time.sleep(seconds)
+        share = (load.cpu_seconds(server) - before) / seconds
+    print(f"| One idle worker with every bundled agent | {share:.2%} of a core |")
+
+
+def growth():
+    print("| Measure | Result |\n|---|---|")
+    for measure in (streams, chunks, stored_tasks, across_processes, idle):
+        measure()
