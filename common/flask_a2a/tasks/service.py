@@ -36,7 +36,8 @@ def _refusing_at_once(open_stream: Callable[Arguments, Stream]) -> Callable[Argu
 
     def opened(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Stream:
         events = open_stream(*arguments, **keywords)
-        return chain([next(events)], events)
+        # Given the list itself, chain would keep the whole task for as long as the stream lasts.
+        return chain(iter([next(events)]), events)
 
     return opened
 
@@ -69,8 +70,8 @@ class Service:
             yield self.runner.answer_directly(skill, task, params.message)
             return
         with self.store.watcher.watch(task.id, task.seq) as watch:
-            so_far = self._submit(skill, task, params, version, watch)
-            yield so_far.task(params.options.history_length)
+            history_length = params.options.history_length
+            yield self._submit(skill, task, params, version, watch).task(history_length)
             yield from self._follow(watch, until=RESTING)
 
     def get(self, user: str, params: TaskParams) -> Task:
@@ -92,12 +93,7 @@ class Service:
     def subscribe(self, user: str, params: TaskParams) -> Stream:
         task = self.store.require(user, params.id)
         with self.store.watcher.watch(task.id, task.seq) as watch:
-            so_far = self.store.fold(task)
-            if (state := so_far.status.state) in FINAL:
-                problem = f"The task is already {state}. Get it instead of subscribing."
-                raise ProtocolError(Fault.UNSUPPORTED_OPERATION, problem)
-            watch.seq = so_far.count
-            yield so_far.task(params.history_length)
+            yield self._catch_up(task, watch).task(params.history_length)
             yield from self._follow(watch, until=FINAL)
 
     @_refusing_at_once
@@ -123,10 +119,19 @@ class Service:
         watch.seq = so_far.count
         return so_far
 
+    def _catch_up(self, task: Record, watch: Watch) -> Fold:
+        """Gives the task so far, if there is more of it to come."""
+        so_far = self.store.fold(task)
+        if (state := so_far.status.state) in FINAL:
+            problem = f"The task is already {state}. Get it instead of subscribing."
+            raise ProtocolError(Fault.UNSUPPORTED_OPERATION, problem)
+        watch.seq = so_far.count
+        return so_far
+
     def _follow(self, watch: Watch, until: frozenset[State]) -> Stream:
         """A task's events as they come, up to a state in `until`."""
         try:
-            while not (self.upkeep.stopped.is_set() and watch.news.empty()):
+            while watch.news or not self.upkeep.stopped.is_set():
                 events = watch.wait(QUIET_SECONDS)
                 if events is None:
                     self.upkeep.check_not_stuck(watch.task_id)

@@ -3,9 +3,9 @@
 What this process writes is handed over at once. What others write is found by polling.
 """
 
-import queue
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
@@ -25,16 +25,23 @@ class Watch:
         self.task_id = task_id
         self.seq = seq
         self.newest = seq
-        # Not SimpleQueue: before Python 3.13 it can turn a tiny timeout into an endless wait.
-        self.news: queue.Queue[tuple[int, Sequence[Event]]] = queue.Queue()
+        # A Queue costs a stream 4 KB more. A SimpleQueue can miss its timeout before Python 3.13.
+        self.news: deque[tuple[int, Sequence[Event]]] = deque()
+        self._no_news = threading.Lock()
+        self._no_news.acquire()
         self._read_events = read_events
+
+    def put(self, seq: int, events: Sequence[Event]) -> None:
+        self.news.append((seq, events))
+        with suppress(RuntimeError):  # Released already.
+            self._no_news.release()
 
     def wait(self, seconds: float) -> Sequence[Event] | None:
         """The next events, or None if the time passes with no news."""
-        try:
-            seq, events = self.news.get(timeout=seconds)
-        except queue.Empty:
-            return None
+        while not self.news:
+            if not self._no_news.acquire(timeout=seconds):
+                return None
+        seq, events = self.news.popleft()
         missing = max(seq - self.seq, 0)
         if missing > len(events):  # Another process wrote some, so the store has them.
             events = self._read_events(self.task_id, self.seq)
@@ -79,13 +86,13 @@ class Watcher:
             for watch in self._watches.get(task_id, ()):
                 if watch.newest < seq:
                     watch.newest = seq
-                    watch.news.put((seq, events))
+                    watch.put(seq, events)
 
     def wake_all(self) -> None:
         with self._lock:
             for watches in self._watches.values():
                 for watch in watches:
-                    watch.news.put((0, ()))
+                    watch.put(0, ())
 
     def _poll(self) -> None:
         """Runs for as long as anything is watched, so an idle server does not poll."""

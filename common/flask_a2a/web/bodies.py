@@ -63,14 +63,14 @@ def event_stream(
 ) -> Response:
     """Server-sent events. By the time that this is read, the request's context is gone."""
 
+    def frame(event: Event | None) -> bytes:
+        if event is None:
+            return b": waiting\n\n"
+        return b"".join(b"data: %b\n\n" % encode(payload) for payload in write_event(event))
+
     def lines() -> Iterator[bytes]:
         try:
-            for event in events:
-                if event is None:
-                    yield b": waiting\n\n"
-                    continue
-                for payload in write_event(event):
-                    yield b"data: %b\n\n" % encode(payload)
+            yield from filter(None, map(frame, events))
         except ProtocolError as error:
             yield b"event: error\ndata: %b\n\n" % encode(write_error(error))
 
