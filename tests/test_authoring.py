@@ -217,3 +217,19 @@ def test_nothing_starts_at_import_and_the_store_is_its_owners_alone(make_agent):
 def test_the_last_instant_of_a_sleep_always_ends():
     watches = (Watch("task", 0, read_events=None) for _ in range(20_000))
     assert not any(watch.wait(step % 30 * 1e-7) for step, watch in enumerate(watches))
+
+
+@pytest.mark.parametrize(
+    ("part", "status"),
+    [
+        ({"data": [0] * 999_000}, 200),
+        ({"data": [0] * 1_000_000}, 413),
+        ({"text": "\\", "metadata": {"many": [{}] * 1_000_000}}, 413),
+        ({"text": '\\"[{,' * 1_000_000}, 200),
+    ],
+)
+def test_json_values_are_limited_and_those_in_a_string_do_not_count(make_agent, part, status):
+    app = make_agent()
+    app.skill(id="take")(lambda turn: "Taken")
+    reply = app.test_client().post("/message:send", json=Caller("").params([part]))
+    assert reply.status_code == status

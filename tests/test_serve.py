@@ -130,3 +130,8 @@ def test_starting_an_agent_imports_nothing_that_it_may_never_need():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "flask" in loaded
     assert not {"openai", "requests", "celery", "psycopg"} & set(loaded)
+
+
+def test_a_stream_that_is_quiet_for_longer_than_gunicorns_timeout_stays_open(serve):
+    events = list(Caller(serve(LAB).url).stream("33", skill="blocking"))
+    assert state(events[-1]) == "completed"

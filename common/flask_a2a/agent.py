@@ -127,6 +127,10 @@ class Agent(Flask):
         self.skills[skill_id] = Skill(function, card, input_modes, task, extended)
         return function
 
+    def add_url_rule(self, rule: str, *arguments: Any, **options: Any) -> None:
+        super().add_url_rule(rule, *arguments, **options)
+        routes.give_way(self, rule)
+
     def choose_skill(self, message: Message) -> str:
         """The id of the skill for a new task. Override this to go by the message's content."""
         asked = (message.metadata or {}).get("skillId")

@@ -100,3 +100,12 @@ def test_a_bad_filter_is_named_with_what_is_allowed(listed, name, value, hint):
     assert error["code"] in (400, -32602)
     assert error["message"].startswith(name)
     assert hint in error["message"]
+
+
+def test_a_page_of_large_tasks_ends_early_and_skips_none(client, listed):
+    sent = ids(send(client, "x" * 6 * 2**20) for _ in range(4))[::-1]
+    first = listed()
+    rest = listed(pageToken=first["nextPageToken"])
+    assert (ids(first["tasks"]), ids(rest["tasks"])) == (sent[:3], sent[3:])
+    assert rest["nextPageToken"] == ""
+    assert ids(listed(historyLength=0)["tasks"]) == sent

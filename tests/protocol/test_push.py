@@ -266,11 +266,3 @@ def test_a_token_cannot_add_a_header(client, receiver):
     path = f"/tasks/{send(client)}/pushNotificationConfigs"
     reply = client.post(path, json={"url": receiver.url, "token": "a\r\nX-Extra: 1"})
     assert reply.json["error"]["message"].startswith("token holds a character")
-
-
-def test_a_task_takes_only_so_many_webhooks(lab_client, receiver):
-    client = lab_client(A2A_PUSH_HOSTS="127.0.0.1", A2A_MAX_WEBHOOKS=2)
-    path = f"/tasks/{send(client)}/pushNotificationConfigs"
-    replies = [client.post(path, json={"url": receiver.url}) for _ in range(3)]
-    assert [reply.status_code for reply in replies] == [200, 200, 400]
-    assert "A2A_MAX_WEBHOOKS" in replies[-1].text

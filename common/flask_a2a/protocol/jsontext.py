@@ -7,6 +7,7 @@ from typing import Any
 from pydantic_core import PydanticSerializationError, to_json
 
 MAX_DEPTH = 100
+MAX_VALUES = 1_000_000
 TOO_DEEP = f"it nests deeper than the limit of {MAX_DEPTH} levels"
 
 
@@ -23,6 +24,16 @@ def read(text: bytes) -> Any:
     except PydanticSerializationError:
         raise ValueError("a string holds half of a surrogate pair") from None
     return value
+
+
+def has_too_many_values(text: bytes) -> bool:
+    """Counts before parsing, since parsed values take up to 50 times the room of their text."""
+    if len(text) <= MAX_VALUES:
+        return False
+    unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    between_strings = unescaped.split(b'"', 4 * MAX_VALUES)[::2]
+    marks = (each.count(b",") + each.count(b"[") + each.count(b"{") for each in between_strings)
+    return sum(marks) > MAX_VALUES
 
 
 def write(value: Any) -> bytes:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field, model_validator
 
-from .fields import Base64, Id, Json, Model, Names, RequiredId, Spelled, Word
+from .fields import Base64, Id, Json, Model, Names, RequiredId, Spelled, Word, new_id
 from .file import File
 
 MAX_PARTS = 1000
@@ -133,6 +133,13 @@ class Message(HasParts, Model):
     reference_task_ids: Names | None = None
 
 
+def agent_message(text: str, task_id: str | None = None, context_id: str | None = None) -> Message:
+    parts = [Part(text=text.encode(errors="replace").decode())]
+    return Message(
+        message_id=new_id(), role=Role.AGENT, parts=parts, task_id=task_id, context_id=context_id
+    )
+
+
 class Artifact(HasParts, Model):
     artifact_id: str
     name: str | None = None
@@ -155,6 +162,11 @@ class Task(Model):
     artifacts: list[Artifact] | None = None
     history: list[Message] | None = None
     metadata: Json | None = None
+
+    @property
+    def parts(self) -> list[Part]:
+        """Those of all its artifacts."""
+        return [part for artifact in self.artifacts or [] for part in artifact.parts]
 
 
 class StatusUpdate(Model):

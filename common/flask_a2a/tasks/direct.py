@@ -25,6 +25,9 @@ class DirectRun(Run):
             if isinstance(event, StatusUpdate) and event.status.state is not State.WORKING:
                 self._done.set()
 
+    def abandon(self, reason: str) -> None:
+        self.save([self.task.status(State.FAILED, reason)])
+
     def answer(self) -> Message:
         """Waits for the skill. With no task to fail, a failure has to be an error."""
         if not self._done.wait(self.deadline - time.monotonic()):
@@ -34,8 +37,7 @@ class DirectRun(Run):
         if state in (State.FAILED, State.REJECTED):
             fault = Fault.INTERNAL_ERROR if state is State.FAILED else Fault.INVALID_PARAMS
             raise ProtocolError(fault, said.text if said else f"The skill ended as {state}.")
-        parts = [part for artifact in outcome.artifacts or [] for part in artifact.parts]
-        parts += said.parts if said else []
+        parts = outcome.parts + (said.parts if said else [])
         if not 0 < len(parts) <= MAX_PARTS:
             problem = f"The skill gave {len(parts)} parts. A message holds 1 to {MAX_PARTS}."
             raise ProtocolError(Fault.INTERNAL_ERROR, problem)

@@ -54,8 +54,8 @@ class Intake:
             raise ProtocolError(
                 Fault.UNSUPPORTED_OPERATION,
                 f"The task is {task.state}, and takes a message only while it waits for one. "
-                "Start a new task in the same context: leave out its id, and send contextId "
-                f"{quoted(task.context_id)}.",
+                "Start a new task in the same context, with contextId (sessionId in 0.1) "
+                f"{quoted(task.context_id)} and without this task's id.",
             )
         return task
 

@@ -7,11 +7,13 @@ from datetime import datetime, timedelta, timezone
 
 from ..protocol.errors import Fault, ProtocolError
 from ..protocol.fields import timestamp
-from ..protocol.model import Message, Role, State, StatusUpdate
+from ..protocol.fold import Fold
+from ..protocol.model import Message, Role, State, StatusUpdate, Task
 from ..protocol.operations import ListParams, TaskPage
 from .store import Record, Store
 
 DEFAULT_PAGE_SIZE = 50
+FULL_PAGE_BYTES = 16 * 2**20
 # A status is stamped before it is committed, so one may appear with a time slightly in the past.
 COMMIT_LAG = timedelta(seconds=5)
 
@@ -29,7 +31,7 @@ def conversation(store: Store, current: Record) -> list[Message]:
             answer = Message.model_construct(
                 message_id=task.artifacts[0].artifact_id,
                 role=Role.AGENT,
-                parts=[part for artifact in task.artifacts for part in artifact.parts],
+                parts=task.parts,
                 metadata=task.artifacts[0].metadata,
                 task_id=task.id,
                 context_id=task.context_id,
@@ -55,11 +57,24 @@ def list_tasks(store: Store, owner: str, params: ListParams) -> TaskPage:
         values += _read_token(params.page_token)
     size = params.page_size or DEFAULT_PAGE_SIZE
     found = store.select(f"{condition} ORDER BY status_at DESC, id DESC LIMIT ?", *values, size + 1)
-    tasks = [store.fold(record).task(params.history_length) for record in found[:size]]
-    for task in tasks:
-        task.artifacts = (task.artifacts or []) if params.include_artifacts else None
-    token = _write_token(found[size - 1]) if len(found) > size else ""
+    tasks = list(_page(store, found[:size], params))
+    token = _write_token(found[len(tasks) - 1]) if len(found) > len(tasks) else ""
     return TaskPage(tasks=tasks, next_page_token=token, page_size=size, total_size=total)
+
+
+def _page(store: Store, records: list[Record], params: ListParams) -> Iterator[Task]:
+    """Reads only the events that were asked for, and ends early if the tasks hold large files."""
+    unwanted = [] if params.include_artifacts else ["artifactUpdate"]
+    unwanted += ["message"] if params.history_length == 0 else []
+    room = FULL_PAGE_BYTES
+    for record in records:
+        events = store.events(record.id, without=unwanted)
+        task = Fold(record.id, record.context_id, events).task(params.history_length)
+        if params.include_artifacts:
+            task.artifacts = task.artifacts or []
+        yield task
+        if (room := room - len(task.to_json())) <= 0:
+            return
 
 
 def status_changes(

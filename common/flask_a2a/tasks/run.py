@@ -2,6 +2,7 @@
 
 import json
 import logging
+import threading
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
@@ -9,7 +10,7 @@ from typing import cast
 
 from ..protocol.errors import UnreadableFile
 from ..protocol.fields import new_id
-from ..protocol.model import Artifact, ArtifactUpdate, Event, Message, Part, State
+from ..protocol.model import RESTING, Artifact, ArtifactUpdate, Event, Message, Part, State
 from ..settings import Settings
 from .database import StoreUnavailable
 from .queries import conversation
@@ -34,6 +35,7 @@ class Run:
         )
         self._streamed_id: str | None = None
         self._output_bytes = 0
+        self._saving = threading.Lock()  # A skill may report progress from threads of its own.
 
     def execute(self) -> None:
         """Runs the skill. A returned value and the state that follows it are one commit."""
@@ -58,8 +60,9 @@ class Run:
                     self.write(
                         self._chunk(value) if isinstance(value, str) else self._artifact(value)
                     )
-            except TurnEnded:
-                self.save(self._end_of_stream())
+            except Exception:
+                with suppress(Stopped):
+                    self.save(self._end_of_stream())
                 raise
         return self._end_of_stream()
 
@@ -117,13 +120,19 @@ class Run:
         """Appends to the log, and waits out a store that is down rather than lose the work."""
         while events:
             try:
-                if not self.store.append(self.task, events):
-                    raise Stopped
+                with self._saving:
+                    if self.task.state in RESTING or not self.store.append(self.task, events):
+                        raise Stopped
                 return
             except StoreUnavailable:
                 if time.monotonic() > self.deadline:
                     raise Stopped from None
                 time.sleep(0.2)
+
+    def abandon(self, reason: str) -> None:
+        """Fails the task from outside, whatever its skill is doing."""
+        if self.task.state is State.WORKING:
+            self.store.append(self.task, [self.task.status(State.FAILED, reason)], blind=True)
 
     def _check_deadline(self) -> None:
         if time.monotonic() >= self.deadline:

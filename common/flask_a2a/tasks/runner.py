@@ -36,6 +36,7 @@ class Runner:
         self._skill_context = skill_context
         self._threads = Threads()
         self._lock = threading.Lock()
+        self._taking = threading.Lock()
         self._slots_taken = 0
         self._backlog = False
 
@@ -61,7 +62,7 @@ class Runner:
 
     def answer_directly(self, skill: Skill, task: Record, message: Message) -> Message:
         if not self.reserve(queued=True):
-            raise self._too_busy()
+            raise self._too_busy("never queues a call to this skill")
         run = DirectRun(self.store, self.settings, skill, task, message)
         self.start(run)
         return run.answer()
@@ -69,15 +70,14 @@ class Runner:
     def _check_queue(self, execute: Execute) -> None:
         """Counts within the commit, so that a burst cannot slip past the limit together."""
         sql = "SELECT count(*) FROM tasks WHERE agent = ? AND state = 'submitted'"
-        if execute(sql, self.store.agent)[0][0] > self.settings.queue_limit:
-            raise self._too_busy()
+        if execute(sql, self.store.agent)[0][0] > (limit := self.settings.queue_limit):
+            raise self._too_busy(f"queues {limit} (A2A_MAX_QUEUED_TASKS)")
 
-    def _too_busy(self) -> ProtocolError:
+    def _too_busy(self, queueing: str) -> ProtocolError:
         return ProtocolError(
             Fault.UNAVAILABLE,
             f"The agent is busy. It runs {self.settings.max_concurrent_tasks} tasks at once "
-            f"(A2A_MAX_CONCURRENT_TASKS) and queues {self.settings.queue_limit} "
-            "(A2A_MAX_QUEUED_TASKS). Try again shortly.",
+            f"(A2A_MAX_CONCURRENT_TASKS) and {queueing}. Try again shortly.",
         )
 
     @property
@@ -116,18 +116,22 @@ class Runner:
 
     def queued(self, task: Record) -> None:
         """Hears of a task that had to be stored as "submitted"."""
-        self._backlog = True
-        self.take_queued()
+        self._take_oldest()
 
     def take_queued(self) -> None:
         """Starts the tasks that have waited longest, while there are slots."""
-        with suppress(StoreUnavailable):
-            while not self.closing and self._slots_taken < self.settings.max_concurrent_tasks:
-                oldest = self.store.select("state = 'submitted' ORDER BY status_at LIMIT 1")
-                self._backlog = bool(oldest)
-                if not oldest or not self.reserve(queued=True):
-                    return
+        while self._take_oldest():
+            pass
+
+    def _take_oldest(self) -> bool:
+        # One thread at a time, or all that finish together would race for the same task.
+        with self._taking, suppress(StoreUnavailable):
+            oldest = self.store.select("state = 'submitted' ORDER BY status_at LIMIT 1")
+            self._backlog = bool(oldest)
+            if oldest and self.reserve(queued=True):
                 self.claim(oldest[0])
+                return True
+        return False
 
     def claim(self, task: Record) -> Run | None:
         """Starts a queued task in a reserved slot, unless another process gets there first."""

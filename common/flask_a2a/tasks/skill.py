@@ -40,24 +40,25 @@ class Skill:
         """A skill that lists no modes takes no files: it would answer without reading them."""
         modes = self.input_modes or DEFAULT_MODES
         for position, part in enumerate(message.parts):
-            media_type = _media_type(part)
-            listed = any(fnmatchcase(media_type, mode) for mode in modes)
+            media_types = _media_types(part)
+            listed = any(fnmatchcase(each, mode) for each in media_types for mode in modes)
             if not listed or (part.is_file and not self.input_modes):
                 raise ProtocolError(
                     Fault.CONTENT_TYPE_NOT_SUPPORTED,
                     f"message.parts[{position}] is {'a file of type ' * part.is_file}"
-                    f"{quoted(media_type)}. The skill {self.card.id!r} takes {', '.join(modes)}"
+                    f"{quoted(media_types[0])}. The skill {self.card.id!r} takes {', '.join(modes)}"
                     f"{'' if self.input_modes else ', as text and data parts'}.",
                 )
 
 
-def _media_type(part: Part) -> str:
+def _media_types(part: Part) -> list[str]:
+    """The part's own type, then any plainer one that it also is."""
     stated = (part.media_type or "").partition(";")[0].strip().lower()
     if part.is_file:
-        return stated or guess_media_type(part.filename) or "application/octet-stream"
+        return [stated or guess_media_type(part.filename) or "application/octet-stream"]
     if part.is_data:
-        return "application/json"
-    return "text/plain" if not stated or stated.startswith("text/") else stated
+        return [stated or "application/json", "application/json"]
+    return [stated, "text/plain"] if stated.startswith("text/") else [stated or "text/plain"]
 
 
 def to_parts(value: object) -> list[Part]:

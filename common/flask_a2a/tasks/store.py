@@ -14,19 +14,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from ..protocol.errors import Fault, ProtocolError, quoted
-from ..protocol.fields import new_id, timestamp
+from ..protocol.fields import timestamp
 from ..protocol.fold import Fold
 from ..protocol.model import (
     EVENT_KINDS,
     EVENT_TYPES,
     FINAL,
     Event,
-    Message,
-    Part,
-    Role,
     State,
     Status,
     StatusUpdate,
+    agent_message,
 )
 from .database import Database, Execute, SQLite
 from .group_commit import GroupCommit
@@ -74,15 +72,7 @@ class Record:
 
     def status(self, state: State, words: str | None = None) -> StatusUpdate:
         """The event that moves this task to `state`, with the agent's words if it has any."""
-        message = None
-        if words:
-            message = Message(
-                message_id=new_id(),
-                role=Role.AGENT,
-                parts=[Part(text=words.encode(errors="replace").decode())],
-                task_id=self.id,
-                context_id=self.context_id,
-            )
+        message = agent_message(words, self.id, self.context_id) if words else None
         status = Status(state=state, message=message, timestamp=timestamp())
         return StatusUpdate(task_id=self.id, context_id=self.context_id, status=status)
 
@@ -157,9 +147,11 @@ class Store:
         with self.database.transaction() as execute:
             execute("UPDATE store_format SET checked_at = ?", time.time())
 
-    def events(self, task_id: str, after: int = 0) -> list[Event]:
-        sql = "SELECT kind, body FROM events WHERE task = ? AND seq > ? ORDER BY seq"
-        rows = self.database.query(sql, task_id, after)
+    def events(self, task_id: str, after: int = 0, without: Sequence[str] = ()) -> list[Event]:
+        """A task's log after an event's number, less the kinds of event in `without`."""
+        wanted = "task = ? AND seq > ?" + " AND kind <> ?" * len(without)
+        sql = f"SELECT kind, body FROM events WHERE {wanted} ORDER BY seq"
+        rows = self.database.query(sql, task_id, after, *without)
         return [EVENT_TYPES[kind].model_validate_json(body) for kind, body in rows]
 
     def fold(self, task: Record) -> Fold:

@@ -3,6 +3,7 @@
 Unlike the standard library's pool, these do not keep the process alive for a stuck skill.
 """
 
+import contextvars
 import queue
 import threading
 from collections.abc import Callable
@@ -24,5 +25,5 @@ class Threads:
 
     def _work(self, jobs: queue.SimpleQueue[Job]) -> None:
         while True:
-            jobs.get()()
+            contextvars.Context().run(jobs.get())  # Each job starts with no variables set.
             self._idle.append(jobs)

@@ -1,5 +1,7 @@
 """What a skill is given, and the exceptions with which it ends its turn."""
 
+import sys
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -57,19 +59,24 @@ class Turn:
     def __init__(
         self, message: Message, metadata: Json, memory: Json, user: str | None, running: Running
     ) -> None:
-        self.message = message
         self.metadata = metadata
         self.memory = memory
         self.user = user
         self.task_id = message.task_id
         self.context_id = message.context_id
         self.artifact_metadata: Json = {}
+        self._message = message
         self._running = running
+
+    @cached_property
+    def message(self) -> Message:
+        """A copy, since the reply's history holds the original."""
+        return self._message.model_copy(deep=True)
 
     @cached_property
     def text(self) -> str:
         """The message's text parts, a line each."""
-        return self.message.text
+        return self._message.text
 
     @cached_property
     def data(self) -> Any:
@@ -78,7 +85,7 @@ class Turn:
 
     @cached_property
     def files(self) -> list[File]:
-        return self.message.files
+        return self._message.files
 
     @cached_property
     def history(self) -> list[Message]:
@@ -92,8 +99,16 @@ class Turn:
 
     def progress(self, words: str) -> None:
         """Tells the caller how the work is going. After a cancel, it stops the skill."""
-        self._running.progress(str(words))
+        with _stopping_once():
+            self._running.progress(str(words))
 
     def sleep(self, seconds: float) -> None:
         """Like time.sleep, except that a cancel cuts it short and stops the skill."""
-        self._running.sleep(seconds)
+        with _stopping_once():
+            self._running.sleep(seconds)
+
+
+def _stopping_once() -> AbstractContextManager[None]:
+    """A `finally` block that runs because the skill was stopped must not be stopped in turn."""
+    unwinding = isinstance(sys.exc_info()[1], Stopped | GeneratorExit)
+    return suppress(Stopped) if unwinding else nullcontext()

@@ -15,7 +15,7 @@ from ..protocol.errors import Fault, ProtocolError
 from ..protocol.model import State
 from .database import PATIENCE_SECONDS, StoreUnavailable
 from .purge import purge
-from .run import Run, out_of_time
+from .run import out_of_time
 from .runner import Runner
 
 log = logging.getLogger(__name__)
@@ -75,7 +75,8 @@ class Upkeep:
         """Ends a task whose skill is stuck in a blocking call, and gives its slot to another."""
         for run in self.runner.runs.copy():
             if time.monotonic() > run.deadline:
-                self._abandon(run, out_of_time(self.settings))
+                run.abandon(out_of_time(self.settings))
+                self.runner.release(run)
 
     def fail_abandoned(self) -> None:
         """A store that takes no writes lapses leases too, so a holder first gets its chance."""
@@ -103,13 +104,8 @@ class Upkeep:
             time.sleep(0.02)
         with suppress(StoreUnavailable):
             for run in self.runner.runs.copy():
-                self._abandon(run, SHUT_DOWN)
+                run.abandon(SHUT_DOWN)
         for run in self.runner.runs.copy():
-            self.runner.release(run)  # With the store down, its lease will fail it.
+            self.runner.release(run)  # If the store was down, its lease will fail it.
         self.stopped.set()
         self.store.watcher.wake_all()
-
-    def _abandon(self, run: Run, reason: str) -> None:
-        if run.task.seq and run.task.state is State.WORKING:
-            self.store.append(run.task, [run.task.status(State.FAILED, reason)], blind=True)
-        self.runner.release(run)

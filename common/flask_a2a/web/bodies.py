@@ -23,6 +23,9 @@ def read_json(if_empty: Json | None = None) -> Any:
     body = _read_body()
     if not body and if_empty is not None:
         return if_empty
+    if jsontext.has_too_many_values(body):
+        problem = f"The body is over the limit of {jsontext.MAX_VALUES} JSON values."
+        raise ProtocolError(Fault.TOO_LARGE, f"{problem} Send so much data as a file.")
     try:
         return jsontext.read(body)
     except ValueError as error:

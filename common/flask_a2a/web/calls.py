@@ -6,7 +6,7 @@ from typing import Any
 from flask import Response, after_this_request, request
 
 from ..protocol.card import without_older_fields
-from ..protocol.dialects import Dialect, require
+from ..protocol.dialects import DIALECTS, Dialect, require
 from ..protocol.errors import Fault, ProtocolError
 from ..protocol.fields import Json, Model
 from ..protocol.operations import SENDING, STREAMING, Operation
@@ -17,6 +17,14 @@ EXTENSION_HEADERS = ("A2A-Extensions", "X-A2A-Extensions")
 
 def asked_version() -> str | None:
     return request.headers.get("A2A-Version") or request.args.get("A2A-Version")
+
+
+def dialect_for_task(name: str, otherwise: Dialect) -> Dialect:
+    """0.1 and 0.3 share some method names. A task that is found by its alias is answered in 0.1."""
+    task = agent.service.store.find(current_user(), name)
+    if task and task.id != name and "0.1" in agent.settings.versions:
+        return DIALECTS["0.1"]
+    return otherwise
 
 
 def require_0_1() -> None:

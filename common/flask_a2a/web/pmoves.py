@@ -6,9 +6,8 @@ from ..protocol import dialects
 from ..protocol.errors import ProtocolError
 from ..protocol.operations import Operation, TaskParams
 from .bodies import event_stream
-from .calls import asked_version, hold_stream_slot
+from .calls import asked_version, dialect_for_task, hold_stream_slot
 from .context import agent, current_user
-from .rpc import dialect_for_task
 
 routes = Blueprint("pmoves", __name__)
 

@@ -20,12 +20,11 @@ from ..protocol.model import (
     ArtifactUpdate,
     Event,
     Message,
-    Part,
-    Role,
     State,
     Status,
     StatusUpdate,
     Task,
+    agent_message,
 )
 from ..protocol.operations import ListParams, Operation, SendParams
 from .bodies import event_stream, json_reply, read_json, single_event
@@ -87,7 +86,7 @@ def _send(operation: Operation, raw_params: Any) -> Any:
     assert isinstance(params, SendParams)
     if params.message.text != "__metadata__":
         return perform(DIALECT, operation, _in_conversation(params))
-    reply = _said(json.dumps(_metadata(), ensure_ascii=False))
+    reply = agent_message(json.dumps(_metadata(), ensure_ascii=False))
     return iter([reply]) if operation is Operation.STREAM else reply
 
 
@@ -95,13 +94,14 @@ def _send_or_fail(raw_params: Json) -> Any:
     try:
         return _send(Operation.SEND, raw_params)
     except ProtocolError as error:
-        return Task(id=new_id(), status=Status(state=State.FAILED, message=_said(str(error))))
+        status = Status(state=State.FAILED, message=agent_message(str(error)))
+        return Task(id=new_id(), status=status)
 
 
 def _in_conversation(params: SendParams) -> SendParams:
     """The library names a new task for each message, so an answer finds its question by context."""
     if context_id := params.message.context_id:
-        latest = ListParams(context_id=context_id, page_size=1)
+        latest = ListParams(context_id=context_id, page_size=1, history_length=0)
         for task in agent.service.list_tasks(current_user(), latest).tasks:
             if task.status.state in WAITING:
                 return params.model_copy(update={"alias": task.id})
@@ -121,7 +121,3 @@ def _chunks(event: Event) -> list[Json]:
 def _metadata() -> Json:
     url = agent_url()
     return agent.card(url) | {"url": f"{url}/a2a"}
-
-
-def _said(text: str) -> Message:
-    return Message(message_id=new_id(), role=Role.AGENT, parts=[Part(text=text)])

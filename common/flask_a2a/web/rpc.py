@@ -5,13 +5,12 @@ from functools import partial
 from flask import Blueprint, Response, request
 
 from ..protocol import dialects, jsonrpc
-from ..protocol.dialects import Dialect
 from ..protocol.errors import ProtocolError
 from ..protocol.operations import STREAMING, Operation, TaskParams
 from . import python_a2a
 from .bodies import event_stream, json_reply, read_json, single_event
-from .calls import asked_version, perform
-from .context import agent, current_user
+from .calls import asked_version, dialect_for_task, perform
+from .context import agent
 
 routes = Blueprint("jsonrpc", __name__)
 
@@ -51,11 +50,3 @@ def call() -> Response:
     return event_stream(
         result, lambda event: [jsonrpc.success(call_id, each) for each in write(event)], failure
     )
-
-
-def dialect_for_task(name: str, otherwise: Dialect) -> Dialect:
-    """0.1 and 0.3 share some method names. A task that is found by its alias is answered in 0.1."""
-    task = agent.service.store.find(current_user(), name)
-    if task and task.id != name and "0.1" in agent.settings.versions:
-        return dialects.DIALECTS["0.1"]
-    return otherwise

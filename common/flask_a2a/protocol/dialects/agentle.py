@@ -36,6 +36,5 @@ def write_task(task: Task, known_as: str) -> Json:
 def _answer(task: Task) -> Message:
     if question := task.status.message:
         return question
-    parts = [part for artifact in task.artifacts or [] for part in artifact.parts]
-    parts = [Part(text=as_text(parts)), *(part for part in parts if part.text is None)]
+    parts = [Part(text=as_text(task.parts)), *(part for part in task.parts if part.text is None)]
     return Message.model_construct(message_id=task.id, role=Role.AGENT, parts=parts)

@@ -83,8 +83,7 @@ def write_content(task: Task) -> Json:
     """A task's outcome as one "content": its answer, its question, or why it has neither."""
     state, said = task.status.state, task.status.message
     if state is State.COMPLETED:
-        parts = [part for artifact in task.artifacts or [] for part in artifact.parts]
-        return {"type": "text", "text": as_text(parts)}
+        return {"type": "text", "text": as_text(task.parts)}
     words = said.text if said else f"The task is {state}."
     return (
         {"type": "error", "message": words} if state in FINAL else {"type": "text", "text": words}
