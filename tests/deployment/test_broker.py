@@ -126,3 +126,17 @@ def test_one_agents_queue_does_not_hold_up_the_workers_other_agents(lab):
         completes(echo, echo.start("hi"))
         (lab.folder / "gate").touch()
         assert all(completes(busy, task_id) for task_id in queued)
+
+
+@external
+def test_a_worker_that_is_full_when_the_broker_goes_down_takes_work_again(lab):
+    lab.environment |= {"A2A_MAX_CONCURRENT_TASKS": 1, "A2A_LEASE_SECONDS": 3}
+    caller, _ = Caller(lab.add_server().url), lab.add_worker()
+    running = caller.start("gate", skill="gated")
+    eventually(lambda: text(caller.get(running)))
+    lab.redis.stop()
+    (lab.folder / "gate").touch()
+    completes(caller, running)
+    time.sleep(3)  # For the worker to try to acknowledge its message.
+    lab.redis.start()
+    assert completes(caller, caller.start("hi"))

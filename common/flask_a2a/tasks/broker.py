@@ -39,7 +39,8 @@ def celery_app(url: str) -> Celery:
         broker_write_url=url,
         task_ignore_result=True,
         task_publish_retry=False,
-        broker_transport_options={"max_retries": 0, **TIMEOUTS},
+        # Acknowledging to Redis fails while it is down, and a full worker then stays full for ever.
+        broker_transport_options={"max_retries": 0, "ack_emulation": False, **TIMEOUTS},
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         # A worker takes no more messages than it can run, and leaves the rest to others.
