@@ -50,6 +50,27 @@ def test_text_data_and_files_come_back_equal(agent, tmp_path):
     assert [(f.name, f.content) for f in task.files] == [("é.bin", b"\x00\xff"), ("a.txt", b"hi")]
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "media_type"),
+    [
+        ("NOTES", "\ufeffcafé\r\n".encode(), "text/plain"),
+        ("a.csv", b"1,2", "text/csv"),
+        ("dump", b"\xff\x00", "application/octet-stream"),
+    ],
+)
+def test_a_file_of_no_known_type_goes_as_text_if_it_is_text(
+    lab, tmp_path, name, content, media_type
+):
+    (tmp_path / name).write_bytes(content)
+    [file] = discover(lab).send("hi", files=[name], skill="mirror").files
+    assert (file.content, file.media_type) == (content, media_type)
+
+
+def test_an_unknown_binding_is_refused_with_the_known_ones(lab):
+    with pytest.raises(A2AError, match=r"JSONRPC or HTTP\+JSON"):
+        discover(lab, binding="rest")
+
+
 def test_a_stream_gives_each_chunk_once(agent):
     updates = list(agent.stream("ABC", skill="spell"))
     assert [update.text for update in updates if update.text] == ["A", "B", "C"]
@@ -132,6 +153,10 @@ def test_credentials_are_sent_and_netrc_does_not_replace_them(serve, tmp_path, m
         ({"data": float("nan")}, "not JSON compliant"),
         ({"data": {1, 2}}, "not JSON serializable"),
         ({"files": ["absent.txt"]}, "absent.txt"),
+        ({"files": "report.txt"}, "must be a list"),
+        ({"text": "hi", "skill": "\udcff"}, "surrogates"),
+        ({"text": "hi", "task": ""}, "id is empty"),
+        ({"text": "hi", "context_id": " "}, "id is empty"),
         ({"text": "hi", "context_id": "x" * 300}, "256"),
     ],
 )

@@ -71,6 +71,10 @@ def test_anything_but_an_answer_has_its_exit_code(run, lab, arguments, code, wor
     assert words in done.stderr
 
 
+def test_the_answer_is_utf_8_whatever_the_locale(run, lab):
+    assert run("send", lab, "é世", PYTHONIOENCODING="latin-1").stdout == "é世\n"
+
+
 def test_an_agent_that_is_down_exits_3(run):
     done = run("card", f"127.0.0.1:{free_port()}")
     assert done.returncode == 3

@@ -8,6 +8,7 @@ import pytest
 
 from flask_a2a import A2AError, RemoteError, Team, TimedOut, Unauthorized, Unreachable, discover
 from support.scripted import CARD_PATH, Raw, error, message, sse, task
+from support.servers import free_port
 
 SSE = {"Content-Type": "text/event-stream"}
 
@@ -29,6 +30,33 @@ def test_a_card_with_no_url_and_a_list_of_capabilities_is_usable(scripted):
     card = {"name": "Loose", "capabilities": ["streaming"], "skills": [{"id": "a", "examples": 1}]}
     server = scripted(**{CARD_PATH: card, "tasks/send": done})
     assert streamed(discover(server.url)) == "yes"
+
+
+@pytest.mark.parametrize("url", ["ws://127.0.0.1:1", "http://127.0.0.1:${PORT}", "//["])
+def test_a_bad_address_in_the_card_is_the_agents_fault(scripted, url):
+    server = scripted()
+    server.card["supportedInterfaces"][0]["url"] = url
+    with pytest.raises(RemoteError, match="agent gave an address that cannot be called"):
+        discover(server.url).send("hi")
+
+
+def test_a_dead_address_is_traced_to_the_card(scripted):
+    server, dead = scripted(), f"http://127.0.0.1:{free_port()}"
+    server.card["supportedInterfaces"][0]["url"] = dead
+    with pytest.raises(Unreachable, match=f"{dead}.*in the card from {server.url}"):
+        discover(server.url).send("hi")
+
+
+def test_a_tenant_that_is_no_string_is_left_out(scripted):
+    server = scripted(SendMessage=task("COMPLETED", "yes"))
+    server.card["supportedInterfaces"][0]["tenant"] = {"id": 1}
+    assert discover(server.url).send("hi").text == "yes"
+
+
+def test_keep_alive_events_and_the_case_of_the_media_type_change_nothing(scripted):
+    pieces = [b"event: ping\ndata: 12:00:00\n\n", *sse(task("COMPLETED", "yes")).pieces]
+    stream = Raw(pieces, headers={"Content-Type": "Text/Event-Stream"})
+    assert streamed(discover(scripted(SendStreamingMessage=stream).url)) == "yes"
 
 
 @pytest.mark.parametrize("bytewise", [False, True], ids=["whole", "a byte at a time"])
@@ -119,6 +147,7 @@ def test_an_agent_without_streaming_is_sent_to_and_polled(scripted):
         Raw([b"[]"]),
         Raw(headers=SSE),
         Raw(status=302, headers={"Location": "/elsewhere"}),
+        Raw(status=307, headers={"Location": "http://["}),
         error(-32603, "Oops"),
     ],
 )

@@ -17,9 +17,8 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(
-            importlib.import_module(f".{cmd_name}", __name__), cmd_name
-        )
+        module = importlib.import_module(f".{cmd_name}", __name__)
+        command: click.Command = getattr(module, cmd_name)
         return command
 
 

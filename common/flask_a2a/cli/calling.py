@@ -54,13 +54,15 @@ class Call:
     curl: bool
 
     def discover(self) -> RemoteAgent:
-        return discover(self.url, version=self.version, timeout=self.deadline.left(), **self.access)
-
-    @property
-    def access(self) -> dict[str, Any]:
-        watcher = (lambda request: note(self._as_curl(request))) if self.curl else None
-        credentials = {"bearer": self.bearer, "api_key": self.api_key, "headers": self.headers}
-        return {**credentials, "on_request": watcher}
+        return discover(
+            self.url,
+            bearer=self.bearer,
+            api_key=self.api_key,
+            headers=self.headers,
+            version=self.version,
+            timeout=self.deadline.left(),
+            on_request=(lambda request: note(self._as_curl(request))) if self.curl else None,
+        )
 
     def _as_curl(self, request: requests.PreparedRequest) -> str:
         """Each secret becomes a shell variable, so the command works once that is set."""

@@ -29,7 +29,8 @@ def printable(text: str) -> str:
 
 
 def say(text: str, end: str = "\n") -> None:
-    click.echo(printable(text) + end, nl=False)
+    # UTF-8, as standard input is read. A locale's encoding may not hold the answer.
+    click.echo((printable(text) + end).encode(), nl=False)
 
 
 def say_json(value: Any, indent: int | None = 2) -> None:

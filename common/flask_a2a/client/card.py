@@ -1,13 +1,13 @@
 """Finds an agent's card, and reads one of any version."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urljoin
 
 from ..protocol.card import CARD_PATHS
 from ..protocol.dialects import DIALECTS, major_minor
-from ..protocol.dialects.python_a2a import PythonA2ADialect
 from ..protocol.fields import Json
 from .errors import RemoteError
 from .http import Deadline, Http
@@ -91,7 +91,8 @@ def claimed(card: Json, base: str) -> list[Interface]:
         dialect = DIALECTS.get(major_minor(str(version)))
         binding = str(binding or JSONRPC).upper()
         if dialect and (binding == JSONRPC or (binding, dialect.version) == (REST, "1.0")):
-            found.append(Interface(absolute(url, base), dialect, binding, entry.get("tenant")))
+            tenant = entry["tenant"] if isinstance(entry.get("tenant"), str) else None
+            found.append(Interface(absolute(url, base), dialect, binding, tenant))
     return list(dict.fromkeys(found))
 
 
@@ -105,19 +106,19 @@ def interfaces(card: Json, base: str, version: str | None = None) -> Iterator[In
         listed = listed or [Interface(url, DIALECTS[version])]
     elif has_capability(card, "google_a2a_compatible"):
         # python-a2a's card claims 0.3, which it does not speak.
-        listed = [Interface(f"{url.rstrip('/')}/tasks/send", PythonA2ADialect()), *listed]
+        listed = [Interface.of_python_a2a(url), *listed]
     elif not card.get("protocolVersion") and not card.get("supportedInterfaces"):
         listed = [Interface(url, DIALECTS["0.3"]), Interface(url, DIALECTS["0.1"])]
     for interface in listed:
-        yield interface
-        if interface.dialect is DIALECTS["0.1"]:  # Tutorials of that time add a path.
-            yield Interface(f"{interface.url.rstrip('/')}/tasks", interface.dialect)
+        yield from interface.alternatives()
 
 
 def absolute(url: Any, base: str) -> str:
     if not url or not isinstance(url, str):
         return base
-    return url if "://" in url else urljoin(f"{base}/", url)
+    with suppress(ValueError):  # A call to it will say what is wrong with it.
+        return url if "://" in url else urljoin(f"{base}/", url)
+    return url
 
 
 def items_of(kind: type, values: Any) -> list[Any]:

@@ -1,20 +1,19 @@
 """Tries an agent as each generation of client would, and says what stands in the way."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..protocol import jsonrpc, jsontext
 from ..protocol.card import CARD_PATHS
 from ..protocol.dialects import DIALECTS, major_minor
-from ..protocol.dialects.python_a2a import PythonA2ADialect
 from ..protocol.errors import Fault
-from ..protocol.fields import Json, new_id
+from ..protocol.fields import Json, Model, new_id
 from ..protocol.model import RESTING
 from ..protocol.operations import Operation
 from . import card as cards
-from .errors import InvalidCall, RemoteError, Unreachable
+from .errors import RemoteError, Unreachable
 from .http import Deadline
 from .interface import JSONRPC, Interface
 from .params import send_params, task_params
@@ -32,7 +31,7 @@ GENERATIONS = {
 }
 # A refusal of the test message that shows no fault in the agent.
 FAIR_REFUSALS = (Fault.CONTENT_TYPE_NOT_SUPPORTED.code, Fault.EXTENSION_SUPPORT_REQUIRED.code)
-CALL_FAILURES = (RemoteError, Unreachable, InvalidCall)
+CALL_FAILURES = (RemoteError, Unreachable)
 
 
 @dataclass
@@ -80,7 +79,7 @@ class Check:
     def _interfaces(self, card: Json, generation: str) -> list[Interface]:
         base, version = self._agent.url, major_minor(generation)
         if generation == "python-a2a":
-            return [Interface(f"{base}/tasks/send", PythonA2ADialect())]
+            return [Interface.of_python_a2a(base)]
         listed = [each for each in cards.claimed(card, base) if each.dialect.version == version]
         if listed or version == "1.0" or card.get("preferredTransport", JSONRPC) != JSONRPC:
             return listed
@@ -122,17 +121,18 @@ class Check:
                 next(reply.results(), None)
 
     def _send(self, interface: Interface) -> tuple[Interface, Any]:
-        params = send_params(self._text)
-        try:
-            return interface, self._first(interface, Operation.SEND, params)
-        except RemoteError as error:
-            if error.is_unknown_call and interface.dialect is DIALECTS["0.1"]:
-                with suppress(RemoteError):
-                    under = replace(interface, url=f"{interface.url.rstrip('/')}/tasks")
-                    return under, self._first(under, Operation.SEND, params)
-            raise
+        """The alternative that knows the call, and its result. Else raises the first refusal."""
+        refusals = []
+        for each in interface.alternatives():
+            try:
+                return each, self._first(each, Operation.SEND, send_params(self._text))
+            except RemoteError as error:
+                refusals.append(error)
+                if not error.is_unknown_call:
+                    break
+        raise refusals[0]
 
-    def _first(self, interface: Interface, operation: Operation, params: Any) -> Any:
+    def _first(self, interface: Interface, operation: Operation, params: Model) -> Any:
         return next(interface.call(self._http, operation, params, self._deadline), None)
 
     def _stream_faults(self, interface: Interface) -> Iterator[str]:

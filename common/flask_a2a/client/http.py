@@ -18,6 +18,7 @@ from .errors import InvalidCall, RemoteError, TimedOut, Unauthorized, Unreachabl
 
 MAX_REPLY_BYTES = 256 * 2**20
 MAX_REDIRECTS = 5
+KEEP_ALIVES = ("ping", "heartbeat", "keepalive")  # Some servers send an event and not a comment.
 HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+:[ -~]*", re.ASCII)
 
 Watcher = Callable[[requests.PreparedRequest], None]
@@ -39,15 +40,16 @@ class Reply:
     """A response whose body is still to be read."""
 
     def __init__(self, response: requests.Response, deadline: Deadline) -> None:
-        self.is_stream = "text/event-stream" in response.headers.get("Content-Type", "")
+        self.is_stream = "text/event-stream" in response.headers.get("Content-Type", "").lower()
         self._response = response
         self._deadline = deadline
 
     def results(self) -> Iterator[Any]:
         """The body's JSON, or each event's, less any JSON-RPC envelope. Raises on an error."""
         if self.is_stream and self._response.ok:
-            events = SSEClient(cast(Any, self._chunks())).events()
-            yield from (self._read(event.data) for event in events if event.data.strip())
+            for event in SSEClient(cast(Any, self._chunks())).events():
+                if event.data.strip() and event.event not in KEEP_ALIVES:
+                    yield self._read(event.data)
         else:
             yield self._read(b"".join(self._chunks()).decode("utf-8-sig", "replace"))
 
@@ -113,7 +115,7 @@ class Http:
                     timer.cancel()
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
             deadline.left()
-            raise Unreachable(_why_unreachable(error, url)) from None
+            raise Unreachable(self._why_unreachable(error, url)) from None
 
     def _follow_redirects(
         self,
@@ -124,21 +126,11 @@ class Http:
         headers: Mapping[str, str],
     ) -> requests.Response:
         for _ in range(MAX_REDIRECTS):
-            if origin(url) != self._origin and any(map(is_secret, self.headers)):
-                raise Unauthorized(
-                    f"The credentials are for {self._origin}, but the agent points to another "
-                    f"origin, so they were not sent. If you trust {url}, call it by that address."
-                )
-            response = requests.request(
-                method,
-                url,
-                data=body,
-                headers={**headers, **self.headers},
-                auth=self._before_sending,  # Also keeps ~/.netrc from replacing our credentials.
-                timeout=cast(Any, urllib3.Timeout(total=deadline.left())),
-                allow_redirects=False,
-                stream=True,
-            )
+            try:
+                response = self._request(method, url, deadline, body, headers)
+            except ValueError as error:  # The caller's own address was checked at the start.
+                problem = f"The agent gave an address that cannot be called: {error}"
+                raise RemoteError(problem) from None
             if not response.is_redirect:
                 return response
             response.close()
@@ -147,10 +139,46 @@ class Http:
                 raise RemoteError(f"The call was redirected to {url}, and not sent again.")
         raise RemoteError(f"The call was redirected {MAX_REDIRECTS} times, last to {url}.")
 
+    def _request(
+        self,
+        method: str,
+        url: str,
+        deadline: Deadline,
+        body: bytes | None,
+        headers: Mapping[str, str],
+    ) -> requests.Response:
+        if origin(url) != self._origin and any(map(is_secret, self.headers)):
+            raise Unauthorized(
+                f"The credentials are for {self._origin}, but the agent points to another "
+                f"origin, so they were not sent. If you trust {url}, call it by that address."
+            )
+        return requests.request(
+            method,
+            url,
+            data=body,
+            headers={**headers, **self.headers},
+            auth=self._before_sending,  # Also keeps ~/.netrc from replacing our credentials.
+            timeout=cast(Any, urllib3.Timeout(total=deadline.left())),
+            allow_redirects=False,
+            stream=True,
+        )
+
     def _before_sending(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         if self._on_request:
             self._on_request(request)
         return request
+
+    def _why_unreachable(self, error: BaseException, url: str) -> str:
+        while cause := error.__cause__ or error.__context__:
+            error = cause
+        if isinstance(error, ConnectionRefusedError):
+            problem = f"Nothing is listening at {origin(url)}. Is the agent running?"
+        else:
+            reason = getattr(error, "strerror", None) or error
+            problem = f"The connection to {origin(url)} failed: {reason}."
+        if origin(url) != self._origin:  # Typically an agent in a container, or behind a proxy.
+            problem += f" That address is in the card from {self._origin}, which may be wrong."
+        return problem
 
 
 def origin(url: str) -> str:
@@ -184,11 +212,3 @@ def _jsonrpc_code(error: Any) -> int | None:
         case {"details": [{"reason": str(reason)}, *_]} if reason in Fault.__members__:
             return None if reason == Fault.NO_SUCH_ROUTE.name else Fault[reason].code
     return None
-
-
-def _why_unreachable(error: BaseException, url: str) -> str:
-    while cause := error.__cause__ or error.__context__:
-        error = cause
-    if isinstance(error, ConnectionRefusedError):
-        return f"Nothing is listening at {origin(url)}. Is the agent running?"
-    return f"The connection to {origin(url)} failed: {getattr(error, 'strerror', None) or error}."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -40,6 +40,16 @@ class Interface:
 
     def __str__(self) -> str:
         return f"A2A {self.dialect.version} {self.binding} at {self.url}"
+
+    @classmethod
+    def of_python_a2a(cls, base: str) -> "Interface":
+        return cls(f"{base.rstrip('/')}/tasks/send", PythonA2ADialect())
+
+    def alternatives(self) -> list["Interface"]:
+        """This one, and for A2A 0.1 the path that tutorials of that time add to the card's URL."""
+        if self.dialect.version != "0.1" or self.is_python_a2a:
+            return [self]
+        return [self, replace(self, url=f"{self.url.rstrip('/')}/tasks")]
 
     @property
     def is_python_a2a(self) -> bool:

@@ -31,9 +31,15 @@ def send_params(
     webhook: str | None = None,
     webhook_token: str | None = None,
 ) -> SendParams:
+    if any(isinstance(each, str) and not each.strip() for each in (task, context_id)):
+        # Usually an unset variable. Sent as it is, it would start a new task or conversation.
+        raise InvalidCall("A task's or a context's id is empty. Give one, or leave it out.")
+    if isinstance(files, str | os.PathLike | File):
+        raise InvalidCall('files must be a list, such as ["report.txt"].')
+    metadata = {**(metadata or {}), **({"skillId": skill} if skill else {})}
     try:
         # Python would write NaN, and half of a surrogate pair, neither of which JSON can hold.
-        json.dumps([text, data, dict(metadata or {})], allow_nan=False, ensure_ascii=False).encode()
+        json.dumps([text, data, metadata], allow_nan=False, ensure_ascii=False).encode()
         parts = [] if text is None else [Part(text=text)]
         parts += [] if data is None else [Part(data=data)]
         parts += [Part.from_file(_as_file(each)) for each in files]
@@ -48,7 +54,7 @@ def send_params(
         parts=parts,
         task_id=task.id if isinstance(task, Task) else task,
         context_id=context_id or (task.context_id if isinstance(task, Task) else None),
-        metadata={**(metadata or {}), **({"skillId": skill} if skill else {})} or None,
+        metadata=metadata or None,
     )
     options = {
         "return_immediately": None if wait else True,
@@ -59,7 +65,14 @@ def send_params(
 
 
 def _as_file(file: File | str | os.PathLike[str]) -> File:
-    return file if isinstance(file, File) else File(Path(file).read_bytes(), Path(file).name)
+    if isinstance(file, File):
+        return file
+    path = Path(file)
+    content = path.read_bytes()
+    try:  # As a str it is text/plain where its name says nothing, as with NOTES or server.log.
+        return File(content.decode(), path.name)
+    except UnicodeDecodeError:
+        return File(content, path.name)
 
 
 def task_params(task: Task | str) -> TaskParams:

@@ -15,7 +15,7 @@ from ..protocol.operations import ListParams, Operation
 from . import card as cards
 from .errors import CallError, InvalidCall, RemoteError, Unreachable
 from .http import Deadline, Http, Watcher
-from .interface import Interface
+from .interface import JSONRPC, REST, Interface
 from .params import checked, send_params, task_params
 from .results import Task, Tracker, Update
 
@@ -38,6 +38,8 @@ def discover(
     """Reads the card at `url`, and picks a version and a binding unless they are given."""
     if version and (version := major_minor(version)) not in DIALECTS:
         raise InvalidCall(f"The version must be one of {', '.join(DIALECTS)}.")
+    if binding not in (None, JSONRPC, REST):
+        raise InvalidCall(f"The binding must be {JSONRPC} or {REST}.")
     base, card_urls = cards.locate(url)
 
     def connect(key_header: str | None = None) -> Http:

@@ -12,6 +12,8 @@ from ..protocol.fold import Fold
 from ..protocol.model import FINAL, RESTING, Artifact, Event, Message, Part, Role, State
 from .errors import TaskError
 
+UNSUCCESSFUL = FINAL - {State.COMPLETED}
+
 
 class Task:
     """A task as it stood. A bare Message reads as a completed task whose `id` is None."""
@@ -64,7 +66,7 @@ class Task:
 
     def _answer(self) -> list[list[Part]]:
         """Servers put it in artifacts, in the status, or in the history's last messages."""
-        if self.state in FINAL - {State.COMPLETED}:
+        if self.state in UNSUCCESSFUL:
             return []
         if self.artifacts or self.state not in RESTING:
             return [artifact.parts for artifact in self.artifacts]
@@ -116,7 +118,7 @@ class Tracker:
         text = message = ""
         if isinstance(event, model.ArtifactUpdate):
             text = self._new_text(event.artifact, event.append)
-        elif isinstance(event, model.Task) and self.state not in FINAL - {State.COMPLETED}:
+        elif isinstance(event, model.Task) and self.state not in UNSUCCESSFUL:
             text = "".join(self._new_text(each, append=False) for each in event.artifacts or [])
         if isinstance(event, model.Task | model.StatusUpdate) and event.status.message:
             message = event.status.message.text
