@@ -20,6 +20,8 @@ COUNTS |= {word: count for count, word in enumerate(WORDS, start=1)} | {"a": 1}
 # "2 or 3" and "twenty one" are taken whole, so that neither is misread as its last word.
 COUNT = r"(?<![\w.-])(?<!\d,)(?:\S+ (?:or|to|-) |\w+ty )?[\w.-]+?"
 STAY = re.compile(rf"({COUNT})(?:[ -]|(?<=\d))(night|week)s?\b")
+# Words that change what their neighbours mean, as in "not Tokyo" and "half a week".
+UNCLEAR = re.compile(r"\b(not|except|half|hundred)\b", re.IGNORECASE)
 
 
 @app.skill(examples=["A room in Tokyo", "Two nights in Paris"])
@@ -65,7 +67,7 @@ def understand(turn: Turn) -> dict[str, Any]:
         found["nights"] = nights if len(stays) == 1 and 1 <= nights <= MOST_NIGHTS else None
     elif (bare := re.sub(r"(,? please)?[.!]*$", "", text.lower())) in COUNTS:
         found["nights"] = COUNTS[bare]
-    return found
+    return dict.fromkeys(found) if UNCLEAR.search(text) else found
 
 
 if __name__ == "__main__":

@@ -111,17 +111,19 @@ MONTH = (
 DAY = rf"\d\d?(?:st|nd|rd|th)?\b(?![.,]\d| ?{MONEY}(?!\d))"
 YEAR = rf"(?:19|20)\d\d\b(?![.,]\d| ?{MONEY}(?!\d))"
 LABELS = "no|number|id|ref|employee|cost cent(?:er|re)|attendees|quantity|qty|count"
-NOT_MONEY = re.compile(
-    r"\b\d{1,4}([-/.])\d\d?\1\d\d?(\d\d)?\b|\b\d\d?[:/]\d\d?\b|\b\d+(\.\d+)? ?%"
-    rf"|(?<![\w.,$£¥₠-₿])({DAY} ?(-|to) ?)?{DAY} (of )?{MONTH}(,? {YEAR})?"
-    rf"|{MONTH}\.? ({YEAR}|{DAY}( ?- ?{DAY})?(,? {YEAR})?)|\bQ[1-4] {YEAR}"
-    rf"|\b(in|year|report) {YEAR}|(#|\b({LABELS})[.: #]*)[\d-]+\b(?![.,]\d| ?{MONEY})"
-    rf"|\b(?!{MONEY})(?-i:[A-Z]+)\d\w*",
-    re.I,
-)
+NOT_MONEY = [
+    r"\b\d{1,4}([-/.])\d\d?\1\d\d?(\d\d)?\b",  # 2026-03-14
+    r"\b\d\d?[:/]\d\d?\b|\b\d+(\.\d+)? ?%",  # 10:30, 5/3 and 20%
+    rf"(?<![\w.,$£¥₠-₿])({DAY} ?(-|to) ?)?{DAY} (of )?{MONTH}(,? {YEAR})?",  # 12 to 14 March
+    rf"{MONTH}\.? ({YEAR}|{DAY}( ?- ?{DAY})?(,? {YEAR})?)",  # March 3, 2026
+    rf"\b(Q[1-4]|in|year|report) {YEAR}",  # Q3 2026
+    rf"(#|\b({LABELS})[.: #]*)[\d-]+\b(?![.,]\d| ?{MONEY})",  # ref 4411
+    rf"\b(?!{MONEY})(?-i:[A-Z]+)\d\w*",  # BA117
+]
 FIGURE = re.compile(
     rf"(?P<minus>(?<!\w)-)?(?P<before>{MONEY} ?)?(?P<inner_minus>(?<!\w)-)?"
     rf"(?P<digits>\.?\d+(?:[.,']\d+| \d{{3}}\b)*)(?P<after> ?{MONEY}(?!\d))?"
+    # `last` is set if nothing follows that the number could be counting.
     r"(?=(?P<last>\s*(?:[,;.!|\"()…]|$|(?:on|for|in|by|paid|cash|(?-i:[A-Z]{3}))\b))?)"
     r"(?=(?P<next_word> [^\W\d]+)?)",
     re.I,
@@ -129,32 +131,37 @@ FIGURE = re.compile(
 # A footnote or a fraction stuck to a number; "12 Mar 4", where either number may be the day.
 MISLEADING = re.compile(rf"\d[²³¹¼-¾⁰-⁹⅐-⅞]|(?<!\S){DAY} {MONTH} {DAY}(?![: ]\w)", re.I)
 STATED_TOTAL = re.compile(r"\W*(grand |sub-?)?total( amount| due| claimed| expenses)?\b", re.I)
+# Each refusal's words, and the patterns that call for it.
 DOUBTS = {
-    r"\b(each|apiece|per(?! diem))\b|\d ?[x×*@](?![a-z])|(?<![a-z])[x×@] ?\W?\d|\d ?/ ?[a-z]"
-    rf"|\d ([a-z]+ ){{1,2}}at {MONEY}? ?\d|\d an? (night|day|hour|head)": "may be a price for each",
-    r"\b(total|subtotal|budget|limit|incl\w*|of which)\b": "may repeat or cap other amounts",
-    rf"\({MONEY}? ?[\d.,]+ ?{MONEY}?\)|\d-(?!\S)|^(?!.*-{MONEY}?\d)"
-    r".*\b(refund\w*|credit(?! card)|discount|advance|minus|less)\b": "may be negative, as in -$20",
-    rf"\d(k|m|bn)\b|\d (thousand|million)|\d ?(-|to ){MONEY}?\d|(?<!\bin)(?<=[a-z]) "
-    r"(dollar|euro|pound)s\b|\d ?(cents|¢)": "is not one amount in full figures",
-    rf"\d ?{MONEY} \d": "has a currency between two numbers",
+    "may be a price for each": [
+        r"\b(each|apiece|per(?! diem))\b|\d an? (night|day|hour|head)|\d ?/ ?[a-z]",  # $120/night
+        r"\d ?[x×*@](?![a-z])|(?<![a-z])[x×@] ?\W?\d",  # 2 x $4
+        rf"\d ([a-z]+ ){{1,2}}at {MONEY}? ?\d",  # 3 nights at $120
+    ],
+    "may repeat or cap other amounts": [
+        r"\b(total|subtotal|sum|balance|due(?! to)|altogether|budget|limit|incl\w*|of which)\b",
+    ],
+    "may be negative, as in -$20": [
+        rf"\({MONEY}? ?[\d.,]+ ?{MONEY}?\)|\d-(?!\S)",  # ($5) and $5-
+        rf"^(?!.*-{MONEY}?\d).*\b(refund\w*|credit(?! card)|discount|advance|minus|less)\b",
+    ],
+    "is not one amount in full figures": [
+        r"\d(k|m|bn)\b|\d (thousand|million)|\d ?(cents|¢)",  # $1.5k
+        rf"\d ?(-|to ){MONEY}?\d",  # $10-15
+        r"(?<!\bin)(?<=[a-z]) (dollar|euro|pound)s\b",  # twenty dollars
+    ],
+    "has a currency between two numbers": [rf"\d ?{MONEY} \d"],
+    "has a number that may be a time": [rf"\b(at|until) \d\d?\.\d\d\b(?! ?{MONEY})"],
 }
 
 
 def read_amounts(report: str) -> tuple[list[str], str, list[str]]:
     """The amounts as plain decimals, their currency if one is given, and what was left out."""
-    if len(report) > LONGEST_REPORT:
-        raise Rejected(f"The report is over the limit of {LONGEST_REPORT:,} characters.")
-    report = re.sub("[\u200b-\u200f\u2060\ufeff]", "", report).replace("’", "'")
-    if found := MISLEADING.search(report):
-        raise unclear(found[0], "reads in two ways")
-    report = re.sub("[−–—‐]", "-", unicodedata.normalize("NFKC", report))
-    report = re.sub(r"(?m)^ *\d+[.)] ", "", report)  # The numbers of a list.
-    report = re.sub(r"[ \t]{2,}|\t", "; ", report)  # The gaps between columns.
+    report = tidy(report)
     marked = bool(re.search(rf"{MONEY} ?-?\.?\d|\d ?{MONEY}", report, re.I))
     amounts, currencies, ignored = [], set(), []
     for line in re.split(r"[\r\n]+|(?<=[.!;]) (?=[A-Z][a-z])", report):
-        text = NOT_MONEY.sub("…", line)
+        text = re.sub("|".join(NOT_MONEY), "…", line, flags=re.I)
         if STATED_TOTAL.fullmatch(FIGURE.sub("", text).rstrip(" :;,=.")):
             ignored.append(line.strip())
             continue
@@ -164,17 +171,30 @@ def read_amounts(report: str) -> tuple[list[str], str, list[str]]:
             counted += (chosen := choose(figures, marked, line))
             others = (each for each in figures if each not in chosen)
             ignored += [each["digits"] + (each["next_word"] or "") for each in others]
-        for pattern, doubt in DOUBTS.items():
-            if (counted or re.search(MONEY, text, re.I)) and re.search(pattern, text, re.I):
-                raise unclear(line, doubt)
+        if counted or re.search(MONEY, text, re.I):
+            for doubt, patterns in DOUBTS.items():
+                if any(re.search(pattern, text, re.I) for pattern in patterns):
+                    raise unclear(line, doubt)
         amounts += [plain_decimal(each, line) for each in counted]
         signs = (sign for each in counted for sign in each.group("before", "after") if sign)
-        currencies |= {NAMES.get(name := s.strip().upper().rstrip("S"), name) for s in signs}
+        currencies |= set(map(currency_code, signs))
     if len(currencies) > 1:
         raise Rejected(f"The report mixes {' and '.join(sorted(currencies))}. Use one currency.")
     if not amounts:
         raise Rejected("The report has no amounts. Write each expense like this: Taxi: $38.50")
     return amounts, "".join(currencies), ignored
+
+
+def tidy(report: str) -> str:
+    """The report with one spelling for digits, dashes and columns."""
+    if len(report) > LONGEST_REPORT:
+        raise Rejected(f"The report is over the limit of {LONGEST_REPORT:,} characters.")
+    report = re.sub("[\u200b-\u200f\u2060\ufeff]", "", report).replace("’", "'")
+    if found := MISLEADING.search(report):  # Before NFKC, which turns 2² into 22.
+        raise unclear(found[0], "reads in two ways")
+    report = re.sub("[−–—‐]", "-", unicodedata.normalize("NFKC", report))
+    report = re.sub(r"(?m)^ *\d+[.)] ", "", report)  # The numbers of a list.
+    return re.sub(r"[ \t]{2,}|\t", "; ", report)  # The gaps between columns.
 
 
 def choose(figures: list[re.Match[str]], marked: bool, line: str) -> list[re.Match[str]]:
@@ -183,12 +203,23 @@ def choose(figures: list[re.Match[str]], marked: bool, line: str) -> list[re.Mat
         raise unclear(line, f"is over the limit of {MOST_FIGURES} numbers in a row")
     priced = [each for each in figures if each["before"] or each["after"]]
     bare = [each for each in figures if each not in priced]
-    likely = [each for each in bare if re.search(r"[.,]\d\d$", each["digits"])]
-    if not likely and not priced:
-        likely = [each for each in bare if each["last"] is not None]
-    if likely and (marked or len(likely) > 1):
-        raise unclear(line, f"has {likely[0]['digits']} with no currency")
-    return priced or likely
+    decimals = [each for each in bare if re.search(r"\.\d\d?$|,\d\d$", each["digits"])]
+    # With no currency, only decimals tell a price: "Hotel 80" and "Room 204" look alike.
+    if not marked and len(decimals) == 1 and decimals[0]["last"] is not None:
+        return decimals
+    doubtful = [each for each in bare if re.search(r"[.,]\d\d$", each["digits"])]
+    if not doubtful and not priced:
+        doubtful = [each for each in bare if each["last"] is not None]
+    if doubtful:
+        raise unclear(
+            line, f"has {doubtful[0]['digits']} with no currency, which may not be a price"
+        )
+    return priced
+
+
+def currency_code(sign: str) -> str:
+    name = sign.strip().upper().removesuffix("S")
+    return NAMES.get(name, name)
 
 
 def plain_decimal(figure: re.Match[str], line: str) -> str:

@@ -24,11 +24,12 @@ EXACT = decimal.Context(MAX_DIGITS, Emin=0, Emax=MAX_DIGITS - 1, traps=[decimal.
 
 SEPARATOR = re.compile(r"""[\s,;|=()\[\]{}"`&•、。“”«»]+|(?<!\de)\+|(?<!\d):|\B'|'\B|\.{3}""", re.I)
 NUMBER = re.compile(r"-?(\d+(_\d+)*(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.I)
-MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-DATE = re.compile(rf"\b(\d\d? {MONTH}|{MONTH} \d\d?),? (19|20)\d\d\b", re.I)
+MONTH = r"(jan|febr?|mar|apr|may|june?|july?|aug|sept?|oct|nov|dec)(uary|ch|il|ust|[eo]m?ber)?"
+DATE = re.compile(rf"\b(\d\d? {MONTH}[a-z]*\.?|{MONTH}[a-z]*\.? \d\d?),? (19|20)\d\d\b", re.I)
 
 # The usual list reads one way, so it is spared the slower search below.
-USUAL_LIST = re.compile(r'(?:[^\d\n]*\n)*\[?(?:"?-?\d+(?:\.\d+)?"?(?:,\s+|[;\t\n]\s*|\]?\Z))+')
+USUAL_GAP = r",\s+|[;\t\n]\s*| (?:and|[|+]) | (?!\d{3}\b)"  # A space may separate thousands.
+USUAL_LIST = re.compile(rf'(?:[^\d\n]*\n)*\[?(?:"?-?\d+(?:\.\d+)?"?(?:{USUAL_GAP}|\]?\Z))+')
 START, END = r"""(?<![^\s;|=:("'])[-+$€£¥₹]{0,2}""", r"(?!,\S|\.?\d)"  # Of a run of digits.
 # Each refusal's words, and the patterns that call for it.
 TWO_WAYS = {
@@ -44,15 +45,24 @@ TWO_WAYS = {
         r"(\b\d+|\))( *(\*\*?|[×÷^]) *| +([-/%x]|times|\w+ed by) +)[-(.]*\d+",  # 2*3 and 5 - 3
         r"[\d)] ?[-/%] ?\(|-\(\d|[\d)]\(\d",  # 2(3+4)
         r"\A(?=([a-z:']+ )*[-+/%\d.() =?]*\Z).*?[\d)](-| ?[/%]) ?[-.]?\d+",  # 5-3, outside a list
+        r"\b(subtract|multiply|divide|(product|average|mean|root) of) -?\d+|\d (squared|cubed)\b",
+        r"\b(sqrt|abs|pow|min|max|mean|prod)\(\[?-?\d+",
+    ],
+    "may stand for other numbers. Write each one in full": [
+        r"\d (hundred|thousand|[mb]illion|trillion)\b",  # 2 million
+        r"\b(from|of|sum|numbers) \d+ (to|through) \d+|\brange\(\d+",  # from 1 to 10
+        r"\d ?[,+] ?\.{3}[ ,+]*\d+",  # 1, 2, ..., 10
     ],
     "may be a negative number. Write -5 if it is, and 5 if it is not": [
         r"(?<![a-z-])(-|minus|negative) +\.?\d+|\b\d+-(?![^\s,;])|(?<!\w)\([\d.]+\)",  # 5- and (5)
     ],
-    "may be a line's number, a heading or a total. Send only what is to be added": [
+    "may be a line's number, a date, a heading or a total. Send only what is to be added": [
         r"^ *\d+[.)] +\S+",  # 1. Rent
         r"\A(?=.*\n\s*[-\d.;\t]+$)(?=.*[a-z]{3}).* \(?\d+\b(?![-/.:])",  # Week 3, above numbers
         r"\A(?=.*\n[\s;]*[a-z][^\d\n]*\n\D*\d).* \(?(19|20)\d\d\b(?![-/.])",  # Sales 2024
         r"\n[ \t,;|\"]*(grand |sub)?(total\b|sum[:;\t]).*\d",  # Total 30
+        r"\+ ?[\d.]+ ?= ?-?\d+",  # 1 + 2 = 3
+        rf"\b({MONTH} \d\d?|\d\d? {MONTH})[\t;:] *-?\d+",  # Jan 5, beside its amount
     ],
 }
 # With no other number in sight, 100,200 and 1,5 are lists: nobody asks for the sum of one number.
@@ -97,20 +107,21 @@ def add_up(turn: Turn) -> tuple[str, dict[str, Any]]:
 def split(text: str) -> list[str]:
     """The items of a list, unless it can be read in two ways."""
     text = "\n".join(text.splitlines()).rstrip()
+    if SHORT_LIST.fullmatch(text):
+        text = re.sub(r"(?<=\d)[, ](?=\d)", ", ", text)
     if USUAL_LIST.fullmatch(text):
-        return re.split(r'[\s,;"\[\]]+', text)
+        return re.split(r'[\s,;|+"\[\]]+', text)
     text = DATE.sub(lambda date: re.sub(",? ", "-", date[0]), text)  # One item, and so skipped.
     if text.count("- ") > 1 and not re.search(r"(?m)^(?! *- ).*\d", text):
         text = re.sub(r"(?m)^ *- ", "", text)  # A dash before every number is a bullet.
     if "\n" in text and not re.search("[;\t]", text) and re.search(r'[^\d\s,]\d*,"?[^\W\d]', text):
         # Under a CSV heading such as name,price, each comma outside quotes ends a cell.
         text = re.sub(r'("[^"]*")|,', lambda found: found[1] or ";", text)
-    if not SHORT_LIST.fullmatch(text):
-        for problem, patterns in TWO_WAYS.items():
-            for pattern in patterns:
-                if found := re.search(pattern, text, re.I | re.M):
-                    line = text.count("\n", 0, found.end()) + 1
-                    raise Rejected(f"{found[0].strip()[:40]!r} on line {line} {problem}.")
+    for problem, patterns in TWO_WAYS.items():
+        for pattern in patterns:
+            if found := re.search(pattern, text, re.I | re.M):
+                line = text.count("\n", 0, found.end()) + 1
+                raise Rejected(f"{found[0].strip()[:40]!r} on line {line} {problem}.")
     return [item.rstrip(".!?") for item in SEPARATOR.split(text)]
 
 
@@ -130,6 +141,8 @@ def exactly(digits: str) -> decimal.Decimal:
     except decimal.Inexact:
         raise Rejected(TOO_BIG) from None
 
+
+# The second skill.
 
 OPERATORS: dict[type[ast.AST], Any] = {
     ast.Add: operator.add,

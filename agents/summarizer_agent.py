@@ -73,6 +73,8 @@ def summarize(turn: Turn) -> Iterator[str]:
         text, request = text.removeprefix(turn.text.strip()).strip(), turn.text
     elif is_request(turn.text) and (earlier := last_summary(turn)):
         (text, last), request = earlier, turn.text
+    elif len(text.split()) < 5 and asks_for_another_length(text):
+        raise Rejected("There is no summary to refine. Send this with that summary's contextId.")
     if not text and not images:
         raise Rejected("There is nothing to summarize. Send text, a text file or an image.")
 
@@ -102,7 +104,11 @@ def is_request(text: str) -> bool:
     """Whether a message is a few words about a summary, and not a text that needs one."""
     if not text.strip() or len(text.encode()) > 200:
         return False
-    return len(sentences(text)) == 1 or bool(SHORTER.search(text) or LONGER.search(text))
+    return len(sentences(text)) == 1 or asks_for_another_length(text)
+
+
+def asks_for_another_length(text: str) -> bool:
+    return bool(SHORTER.search(text) or LONGER.search(text))
 
 
 def last_summary(turn: Turn) -> tuple[str, str] | None:
@@ -198,27 +204,43 @@ def write_summary(
         job = "Rewrite the summary as the user asks at the end."
         both = f"Text:\n{text}\n\nSummary:\n{last}"
         text = both if len(both.encode()) <= PIECE_BYTES else f"Summary:\n{last}"
-    size, notes, pieces = PIECE_BYTES, list[str](), list(cut(text, PIECE_BYTES)) or [""]
+    size = PIECE_BYTES
     while True:
+        while len(text.encode()) > size:
+            text, size = condense(turn, client, text, size)
         try:
-            if len(pieces) == 1:
-                yield from ask(turn, client, job, f"{text}\n\n{request}".strip(), images)
-                break
-            turn.progress(f"Summarizing piece {len(notes) + 1} of {len(pieces)}")
-            notes.append("".join(ask(turn, client, PIECE_JOB, pieces[len(notes)], [])))
+            yield from ask(turn, client, job, f"{text}\n\n{request}".strip(), images)
+            break
         except Overflow:
-            size = len(pieces[len(notes)].encode()) // 2
-            if size < 100:
-                raise Failed("This does not fit in the context window of OPENAI_MODEL.") from None
-            pieces[len(notes) :] = cut("".join(pieces[len(notes) :]), size)
-        if len(notes) == len(pieces):
-            combined = "\n\n".join(notes)
-            if len(combined.encode()) > 0.9 * len(text.encode()):
-                raise Failed("The model does not shorten the text. Try another OPENAI_MODEL.")
-            turn.progress("Combining the pieces")
-            text, notes, pieces = combined, [], list(cut(combined, size))
+            size = half_of(text)
     if turn.artifact_metadata.get("cutShort"):
         yield CUT_SHORT
+
+
+def condense(turn: Turn, client: Any, text: str, size: int) -> tuple[str, int]:
+    """The summaries of the text's pieces, joined, and the size of piece that proved to fit."""
+    pieces = list(cut(text, size))
+    notes: list[str] = []
+    while pieces:
+        turn.progress(f"Summarizing piece {len(notes) + 1} of {len(notes) + len(pieces)}")
+        try:
+            notes.append("".join(ask(turn, client, PIECE_JOB, pieces[0], [])))
+            del pieces[0]
+        except Overflow:
+            size = half_of(pieces[0])
+            pieces = list(cut("".join(pieces), size))
+    combined = "\n\n".join(notes)
+    if len(combined.encode()) > 0.9 * len(text.encode()):
+        raise Failed("The model does not shorten the text. Try another OPENAI_MODEL.")
+    turn.progress("Combining the pieces")
+    return combined, size
+
+
+def half_of(text: str) -> int:
+    """The size of piece to try after this text has overflowed."""
+    if (size := len(text.encode()) // 2) < 100:
+        raise Failed("This does not fit in the context window of OPENAI_MODEL.")
+    return size
 
 
 def ask(turn: Turn, client: Any, job: str, text: str, images: list[File]) -> Iterator[str]:
@@ -242,7 +264,7 @@ def ask(turn: Turn, client: Any, job: str, text: str, images: list[File]) -> Ite
             for choice in (choice for chunk in stream if chunk for choice in chunk.choices or []):
                 finish = choice.finish_reason or finish
                 words = choice.delta and choice.delta.content
-                if words and (started or words.strip()):
+                if words and (words.strip() or started):
                     started = True
                     yield words
     except openai.APIConnectionError:
@@ -253,7 +275,9 @@ def ask(turn: Turn, client: Any, job: str, text: str, images: list[File]) -> Ite
         raise failure(f"gave an error (HTTP {status})", error.body, status, started) from None
     except ValueError:
         raise failure("sent a stream that is not JSON") from None
-    if finish in (None, "error"):
+    except (AttributeError, TypeError):  # openai does not check a chunk's shape.
+        raise failure("sent a stream that is not a chat completion in text") from None
+    if finish in (None, "error", "abort"):
         raise failure("broke off its answer, with no finish_reason or an error for one")
     if not started:
         raise Failed(

@@ -59,6 +59,7 @@ def test_answers_are_understood_as_people_give_them(booking, messages, city, nig
     [
         *["0 nights", "-3 nights", "2.5 nights", "31", "2 or 3 nights", "2-3 nights", "soon"],
         *["twenty one nights", "1 night, no, 2 nights", "a week and 2 nights", "1,003 nights"],
+        *["half a week", "a week and a half", "a hundred and two nights", "not 3 nights"],
         [{"data": {"nights": True}}],
     ],
 )
@@ -69,7 +70,13 @@ def test_an_unclear_number_of_nights_is_asked_for_again(booking, answer):
 
 @pytest.mark.parametrize(
     "messages",
-    [["2 nights in Atlantis"], ["2 nights in Rome or Oslo"], ["Rome", "No, 2 nights in Atlantis"]],
+    [
+        ["2 nights in Atlantis"],
+        ["2 nights in Rome or Oslo"],
+        ["Rome", "No, 2 nights in Atlantis"],
+        ["2 nights, but not in Tokyo"],
+        ["Rome", "2 nights, anywhere except Rome"],
+    ],
 )
 def test_an_unknown_or_unclear_city_gets_the_list_of_cities(booking, messages):
     task = converse(booking, *messages)

@@ -72,6 +72,10 @@ SUMS = {
     "x = [1, 2,\n     3, 4]": "10",
     "add 2000 and 5\nthanks": "2005",
     "1,2,3\n4,5,6": "21",
+    "add 5 to 10": "15",
+    "Jan 5\nFeb 6": "11",
+    "marks 5; 6": "11",
+    "Product,Average\nTea,2\nCake,3": "5",
     "width,height\n1,5\n2,500": "508",
 }
 
@@ -94,7 +98,7 @@ def test_such_an_item_is_named_on_the_first_line_too(math):
     assert data(math.send("½\n1\n2"))["skipped"] == ["½"]
 
 
-@pytest.mark.parametrize("date", ["5 Jan 2024", "January 5, 2024"])
+@pytest.mark.parametrize("date", ["5 Jan 2024", "January 5, 2024", "5 marzo 2024"])
 def test_a_date_in_words_is_not_added(math, date):
     answer = data(math.send(f"{date}\t4\n{date}\t5"))
     assert (answer["sum"], len(answer["skipped"])) == ("9", 2)
@@ -109,13 +113,22 @@ TWO_WAYS = {
     "calculate": [
         *["2*(3+4)", "5 - 3", "5-3", "what is 10/2?", "2 ** 3", "2^3", "2 x 3", "7 % 2"],
         *["2(3+4)", "-(3+4)", "(1+2)(3+4)", "(5-3)+2", "6 divided by 2", "5 − 3"],
+        *["subtract 3 from 10", "multiply 3 and 4", "the product of 2, 3", "average of 1,2,3"],
+        *["sqrt(16)", "max([1, 2])", "the square root of 9", "3 squared + 1"],
     ],
-    "negative number": ["5\n- 3", "1, (5), 2", "1\n5-\n2", "5 minus 3"],
+    "in full": [
+        *["2 million, 3", "1.5 Billion\n2", "the sum of 1 to 10", "from 1 through 5"],
+        *["1, 2, ..., 10", "1 + 2 + … + 100", "sum(range(1, 10))"],
+    ],
+    "negative number": ["5\n- 3", "1, (5), 2", "1\n5-\n2", "5 minus 3", "minus 5 3", "5,3-"],
     "only what is to be added": [
         "1. 5\n2. 7",
         "Week 3\n10\n20",
         "Sales 2024\n\nAmount\n10",
         "10\n20\nTotal\t30",
+        "1 + 2 = 3",
+        "Jan 5\t4\nFeb 6\t3",
+        "5 March;4\n6 March;3",
     ],
 }
 

@@ -98,6 +98,12 @@ def test_shorter_and_longer_refine_the_last_summary(summarizer):
     assert len(longer) > len(shorter) and set(longer) <= set(SENTENCES)
 
 
+@pytest.mark.parametrize("sent", ["shorter", "Make it longer, please."])
+def test_a_follow_up_with_no_summary_before_it_is_rejected(summarizer, sent):
+    task = summarizer.send(sent)
+    assert state(task) == "rejected" and "contextId" in said(task)
+
+
 def test_a_new_text_in_the_same_context_replaces_the_old_one(summarizer):
     context = context_of(summarizer.send(ARTICLE))
     summarizer.send("Cats sleep all day. Cats hunt at night. Dogs bark.", context=context)
