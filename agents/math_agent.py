@@ -27,9 +27,10 @@ NUMBER = re.compile(r"-?(\d+(_\d+)*(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.I)
 MONTH = r"(jan|febr?|mar|apr|may|june?|july?|aug|sept?|oct|nov|dec)(uary|ch|il|ust|[eo]m?ber)?"
 DATE = re.compile(rf"\b(\d\d? {MONTH}[a-z]*\.?|{MONTH}[a-z]*\.? \d\d?),? (19|20)\d\d\b", re.I)
 
-# The usual list reads one way, so it is spared the slower search below.
+# These read one way, so they are spared the slower search below. No one number is a LONG_RUN.
 USUAL_GAP = r",\s+|[;\t\n]\s*| (?:and|[|+]) | (?!\d{3}\b)"  # A space may separate thousands.
 USUAL_LIST = re.compile(rf'(?:[^\d\n]*\n)*\[?(?:"?-?\d+(?:\.\d+)?"?(?:{USUAL_GAP}|\]?\Z))+')
+LONG_RUN = re.compile(r"-?\d+(?:\.\d+)?(?=([, ]))(?:\1(?!0\d\d\b)-?\d+(?:\.\d+)?){400,}")
 START, END = r"""(?<![^\s;|=:("'])[-+$€£¥₹]{0,2}""", r"(?!,\S|\.?\d)"  # Of a run of digits.
 # Each refusal's words, and the patterns that call for it.
 TWO_WAYS = {
@@ -109,7 +110,7 @@ def split(text: str) -> list[str]:
     text = "\n".join(text.splitlines()).rstrip()
     if SHORT_LIST.fullmatch(text):
         text = re.sub(r"(?<=\d)[, ](?=\d)", ", ", text)
-    if USUAL_LIST.fullmatch(text):
+    if USUAL_LIST.fullmatch(text) or LONG_RUN.fullmatch(text):
         return re.split(r'[\s,;|+"\[\]]+', text)
     text = DATE.sub(lambda date: re.sub(",? ", "-", date[0]), text)  # One item, and so skipped.
     if text.count("- ") > 1 and not re.search(r"(?m)^(?! *- ).*\d", text):

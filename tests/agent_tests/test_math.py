@@ -259,3 +259,10 @@ CANNOT_CALCULATE = {
 )
 def test_calculate_refuses_with_the_cause(math, expression, cause):
     assert cause in refusal(math.send(expression, skill="calculate"))
+
+
+@pytest.mark.parametrize("gap", [",", " "])
+def test_a_long_run_is_a_list_unless_it_holds_a_thousand(math, gap):
+    run = gap.join(map(str, range(100, 1000)))
+    assert text(math.send(run)).endswith("The sum is: 494550")
+    assert "thousands separator" in said(math.send(f"{run}{gap}1{gap}000"))
