@@ -130,6 +130,9 @@ FIGURE = re.compile(
 )
 # A footnote or a fraction stuck to a number; "12 Mar 4", where either number may be the day.
 MISLEADING = re.compile(rf"\d[²³¹¼-¾⁰-⁹⅐-⅞]|(?<!\S){DAY} {MONTH} {DAY}(?![: ]\w)", re.I)
+# After one of these words, a whole number is as likely a name or a count as a price.
+PLACES = "room|suite|floor|seat|table|gate|terminal|platform|hall|booth|route|line|page"
+NUMBERED = re.compile(rf"\b({PLACES}|day|week|invoice|receipt|order|for|of)[: ]+$", re.I)
 STATED_TOTAL = re.compile(r"\W*(grand |sub-?)?total( amount| due| claimed| expenses)?\b", re.I)
 # Each refusal's words, and the patterns that call for it.
 DOUBTS = {
@@ -204,9 +207,11 @@ def choose(figures: list[re.Match[str]], marked: bool, line: str) -> list[re.Mat
     priced = [each for each in figures if each["before"] or each["after"]]
     bare = [each for each in figures if each not in priced]
     decimals = [each for each in bare if re.search(r"\.\d\d?$|,\d\d$", each["digits"])]
-    # With no currency, only decimals tell a price: "Hotel 80" and "Room 204" look alike.
-    if not marked and len(decimals) == 1 and decimals[0]["last"] is not None:
-        return decimals
+    likely = decimals or [each for each in bare if each["last"] is not None]
+    if not marked and len(likely) == 1 and likely[0]["last"] is not None:
+        [only] = likely
+        if decimals or not NUMBERED.search(only.string[: only.start()]):
+            return likely
     doubtful = [each for each in bare if re.search(r"[.,]\d\d$", each["digits"])]
     if not doubtful and not priced:
         doubtful = [each for each in bare if each["last"] is not None]
