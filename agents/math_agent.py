@@ -31,6 +31,8 @@ DATE = re.compile(rf"\b(\d\d? {MONTH}[a-z]*\.?|{MONTH}[a-z]*\.? \d\d?),? (19|20)
 USUAL_GAP = r",\s+|[;\t\n]\s*| (?:and|[|+]) | (?!\d{3}\b)"  # A space may separate thousands.
 USUAL_LIST = re.compile(rf'(?:[^\d\n]*\n)*\[?(?:"?-?\d+(?:\.\d+)?"?(?:{USUAL_GAP}|\]?\Z))+')
 LONG_RUN = re.compile(r"-?\d+(?:\.\d+)?(?=([, ]))(?:\1(?!0\d\d\b)-?\d+(?:\.\d+)?){400,}")
+ROW = r"(?!.*(?i:total|sum)\b)(?:[^\W\d]+ )*[^\W\d]+(?:: |, ?|[;\t])-?\d+(?:\.\d+)?"  # Rent,950
+TABLE = re.compile(rf"(?:[^\d\n]*\n)?(?:{ROW}(?:\n|\Z))+")
 START, END = r"""(?<![^\s;|=:("'])[-+$€£¥₹]{0,2}""", r"(?!,\S|\.?\d)"  # Of a run of digits.
 # Each refusal's words, and the patterns that call for it.
 TWO_WAYS = {
@@ -110,8 +112,8 @@ def split(text: str) -> list[str]:
     text = "\n".join(text.splitlines()).rstrip()
     if SHORT_LIST.fullmatch(text):
         text = re.sub(r"(?<=\d)[, ](?=\d)", ", ", text)
-    if USUAL_LIST.fullmatch(text) or LONG_RUN.fullmatch(text):
-        return re.split(r'[\s,;|+"\[\]]+', text)
+    if any(usual.fullmatch(text) for usual in (USUAL_LIST, LONG_RUN, TABLE)):
+        return re.split(r'[\s,;:|+"\[\]]+', text)
     text = DATE.sub(lambda date: re.sub(",? ", "-", date[0]), text)  # One item, and so skipped.
     if text.count("- ") > 1 and not re.search(r"(?m)^(?! *- ).*\d", text):
         text = re.sub(r"(?m)^ *- ", "", text)  # A dash before every number is a bullet.

@@ -76,6 +76,7 @@ SUMS = {
     "Jan 5\nFeb 6": "11",
     "marks 5; 6": "11",
     "Product,Average\nTea,2\nCake,3": "5",
+    "Rent: 950\nGreen tea, 2.5\nRefund;-1": "951.5",
     "width,height\n1,5\n2,500": "508",
 }
 
@@ -126,6 +127,7 @@ TWO_WAYS = {
         "Week 3\n10\n20",
         "Sales 2024\n\nAmount\n10",
         "10\n20\nTotal\t30",
+        "Tea,2\nCake,3\nTotal,5",
         "1 + 2 = 3",
         "Jan 5\t4\nFeb 6\t3",
         "5 March;4\n6 March;3",
@@ -200,7 +202,9 @@ def test_a_spreadsheet_file_is_refused_with_the_types_that_are_taken(math):
         math.send([file_part(b"PK", "a.xlsx")])
 
 
-@pytest.mark.parametrize("unit", ["123.45, ", "1,", "111 ", "1-", "(", " ", "a,", "\n", "2024 a"])
+@pytest.mark.parametrize(
+    "unit", ["123.45, ", "1,", "111 ", "1-", "(", " ", "a,", "\n", "2024 a", "a,1\n"]
+)
 def test_time_grows_in_proportion_to_the_list(math, unit):
     """Anything quadratic would take minutes on these."""
     started = time.monotonic()
