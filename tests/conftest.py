@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -7,6 +8,8 @@ from support.servers import NO_MODEL, Server
 
 
 def pytest_configure(config):
+    # A background job ignores Ctrl-C, and the commands under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if config.option.markexpr != "live":
         os.environ.update(NO_MODEL)
 
