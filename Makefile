@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest -n 3
+# The tests start hundreds of processes, so those must be able to keep their bytecode.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --dist worksteal
 PYTEST_MARKS ?= not live
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate
 
@@ -16,12 +17,12 @@ serve: .venv/installed ## Serve every agent at http://127.0.0.1:8000
 	@$(BIN)/flask-a2a serve
 
 test: .venv/installed-dev ## Run the tests that need only Python
-	$(PYTEST)
+	$(PYTEST) -n 4
 
-test-all: .venv/installed-dev ## Also test with other SDKs, PostgreSQL, Redis, nginx and Chromium
-	$(PYTEST) -m '$(PYTEST_MARKS)'
+test-all: .venv/installed-dev ## Also run the slow tests, and those with other SDKs, servers and browsers
+	$(PYTEST) -n 3 -m '$(PYTEST_MARKS)'
 
-test-live: .venv/installed-dev ## Test the summarizer on the model that OPENAI_BASE_URL names
+test-live: .venv/installed-dev ## Test on the model that OPENAI_BASE_URL names
 	$(BIN)/pytest -m live
 
 lint: .venv/installed-dev ## Check style and types
@@ -29,7 +30,7 @@ lint: .venv/installed-dev ## Check style and types
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/installed-dev ## Measure the echo agent beside other servers
+bench: .venv/installed-dev ## Measure what answers, tokens, files and lists cost
 	PYTHONPATH=tests $(BIN)/python -m bench
 
 pins: .venv/installed-dev ## Pin the newest dependencies in the requirements files

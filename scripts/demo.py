@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from flask_a2a import Unreachable, discover
+from flask_a2a.llm import Model
 
 CLIENTS = Path(__file__).resolve().parent.parent / "clients"
 ARTICLE = """\
@@ -35,8 +36,13 @@ STEPS = [
     ("A streamed summary", "summarizer", ["summarizer"], [ARTICLE]),
     ("Long work, reported by webhook", "countdown", ["countdown"], ["2", "--webhook"]),
     ("A question, and a file", "booking", ["booking"], ["A room in Tokyo", "3 nights"]),
+    ("A typed skill", "loan", ["loan"], ["amount=200000", "rate=4.5"]),
     ("Delegate and broadcast", "team", ["echo", "math"], []),
     ("Agents that work together on an expense report", "coordinator", ["coordinator"], []),
+]
+NEED_A_MODEL = [
+    ("A model that calls tools", "chat", ["chat"], []),
+    ("A model that leads the other agents", "orchestrator", ["orchestrator"], []),
 ]
 
 
@@ -69,13 +75,18 @@ def is_up(url: str) -> bool:
 
 
 def main() -> None:
+    steps = STEPS
+    if Model().configured:  # It reads .env into this process, and so into the agents' too.
+        steps = [*STEPS[:-1], *NEED_A_MODEL, STEPS[-1]]
+    else:
+        print("# Skipped: chat and orchestrator, which need a model. See docs/models.md.")
     # A model's settings are kept. Your own store and tokens are left out of it.
     environment = {
         k: v for k, v in os.environ.items() if not k.startswith(("A2A_", "COORDINATOR_"))
     }
     environment |= {"A2A_PUSH_HOSTS": "127.0.0.1", "PYTHONUNBUFFERED": "1"}
     with tempfile.TemporaryDirectory() as folder, agents_running(folder, environment) as url:
-        for lesson, client, agents, arguments in STEPS:
+        for lesson, client, agents, arguments in steps:
             script = f"{client}_client.py"
             urls = [word for name in agents for word in ("--url", f"{url}/{name}")]
             shown = shlex.join([each if len(each) < 50 else f"{each[:40]}…" for each in arguments])

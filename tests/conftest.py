@@ -4,6 +4,7 @@ import signal
 import pytest
 
 from flask_a2a import Agent
+from support.scripted import Scripted
 from support.servers import NO_MODEL, Server
 
 
@@ -19,7 +20,7 @@ def isolated(request, tmp_path, monkeypatch):
     """Each test gets an empty working folder, and none of the developer's settings or keys."""
     before = os.environ.copy()
     is_live = request.node.get_closest_marker("live")
-    prefixes = ("A2A_",) if is_live else ("A2A_", "OPENAI_")
+    prefixes = ("A2A_", "OTEL_") if is_live else ("A2A_", "OTEL_", "OPENAI_")
     for name in before:
         if name.startswith(prefixes):
             del os.environ[name]
@@ -51,6 +52,19 @@ def serve(tmp_path):
 
     def start(*arguments, **environment):
         started.append(Server(tmp_path, *arguments, **environment))
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.stop()
+
+
+@pytest.fixture
+def scripted():
+    started = []
+
+    def start(**replies):
+        started.append(Scripted(**replies))
         return started[-1]
 
     yield start

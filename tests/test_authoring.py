@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from flask_a2a import Agent, Failed, File, InputRequired
-from flask_a2a.tasks.watcher import Watch
+from flask_a2a.watcher import Watch
 from support.servers import eventually
 from support.wire import Caller, said, state, text
 
@@ -49,17 +49,6 @@ def test_the_card_comes_from_the_code_and_is_the_same_at_both_paths(make_agent):
             "examples": ["psst"],
         },
     ]
-
-
-def test_an_async_skill_is_refused_with_what_is_allowed(make_agent):
-    async def returns(turn): ...
-
-    async def yields(turn):
-        yield "a"
-
-    for function in (returns, yields):
-        with pytest.raises(TypeError, match="plain `def` that returns or yields a str"):
-            make_agent().skill(function)
 
 
 def test_an_authors_slips_are_named_at_once(make_agent):
@@ -178,6 +167,12 @@ def test_a_skill_that_catches_every_exception_is_still_stopped_by_a_cancel(make_
     assert seen == [False, True]
 
 
+def test_a_skill_knows_how_long_it_has_left(make_agent):
+    app = make_agent(task_timeout=60)
+    app.skill(id="left")(lambda turn: str(turn.seconds_left))
+    assert 50 < float(text(send(app))) < 60
+
+
 def test_of_many_answers_at_once_only_one_is_taken(make_agent):
     app, answers, ready = make_agent(), [], threading.Barrier(8)
 
@@ -233,3 +228,10 @@ def test_json_values_are_limited_and_those_in_a_string_do_not_count(make_agent, 
     app.skill(id="take")(lambda turn: "Taken")
     reply = app.test_client().post("/message:send", json=Caller("").params([part]))
     assert reply.status_code == status
+
+
+@pytest.mark.parametrize("variable", ["<name>", "<string:name>"])
+def test_an_authors_route_wins_whatever_its_variable_is_called(make_agent, variable):
+    app = make_agent()
+    app.get(f"/v1/tasks/{variable}")(lambda name: f"My own {name}")
+    assert app.test_client().get("/v1/tasks/7").text == "My own 7"

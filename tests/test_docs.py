@@ -1,36 +1,77 @@
 """The docs say what the product does."""
 
 import re
+import runpy
 
 import pytest
 
-from agent_tests.model_server import ModelServer
+from agent_tests.model_server import ModelServer, delta, events, says
+from flask_a2a import notices
 from flask_a2a.settings import Settings
-from support.pages import Reader, matches
-from support.servers import ROOT, program
+from flask_a2a.testing import connect
+from support.pages import BLOCK, Reader
+from support.servers import ROOT, program, slow
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README", "docs/tutorial", "docs/recipes", "docs/protocol"])
-def test_following_a_page_gives_the_replies_that_it_shows(tmp_path, page):
+def tutorials_model(server):
+    """Its numbers come from the conversation and from the tool, so both must really reach it."""
+    *earlier, last = server.requests[-1]["messages"]
+    if last["role"] == "tool":
+        return says("Each of you pays ", f"{last['content']}.")
+    if last["content"] == "the sea":
+        return says("The sea rolls in, the sea rolls out,\n", "And never says what it's about.")
+    asked = " ".join(each["content"] for each in [*earlier, last] if each["role"] == "user")
+    total, *_, people = re.findall(r"\d+", asked)
+    function = {"name": "split_bill", "arguments": f'{{"total": {total}, "people": {people}}}'}
+    call = {"index": 0, "id": "call-1", "function": function}
+    calling = {"choices": [{"index": 0, "delta": {"tool_calls": [call]}}]}
+    return events(calling, delta(None, "tool_calls"))
+
+
+@pytest.mark.parametrize(
+    "name", ["README", "docs/protocol", *slow("docs/tutorial", "docs/recipes")]
+)
+def test_following_a_page_gives_the_replies_that_it_shows(tmp_path, name):
     program("curl")
-    compared = 0
+    page = (ROOT / f"{name}.md").read_text()
     with ModelServer() as model, Reader(tmp_path, {"11434": str(model.server_port)}) as reader:
-        for block, shown, output in reader.follow((ROOT / f"{page}.md").read_text()):
-            if shown:
-                assert matches(shown[4], output), f"{block[4]}\nprinted\n{output}"
-                compared += 1
-            elif "the sea" in block[4]:
-                assert "summary." in output and "TASK_STATE_COMPLETED" in output
-    assert (
-        compared == len(re.findall(r"```\n```(json|text)", (ROOT / f"{page}.md").read_text())) > 0
-    )
+        model.answer = lambda prompt: tutorials_model(model)
+        assert reader.follow(page) == len(re.findall(r"```\n```(json|text)", page)) > 0
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "```sh\necho yes\n```\n```text\nno\n```\n",
+        "```sh\necho not shown >&2\n```\n",
+        "```sh\nfalse\ntrue\n```\n",
+        '```sh\necho "The task is $TASK"\n```\n```text\nThe task is …\n```\n',
+    ],
+)
+def test_a_page_that_misleads_its_reader_is_caught(tmp_path, page):
+    with Reader(tmp_path) as reader, pytest.raises(AssertionError, match="printed"):
+        reader.follow(page)
 
 
 def test_the_readme_shows_the_real_echo_agent():
     source = (ROOT / "agents" / "echo_agent.py").read_text()
     assert source[source.index("from flask_a2a") :] in (ROOT / "README.md").read_text()
+
+
+def test_the_readmes_typed_skill_works(tmp_path):
+    blocks = BLOCK.finditer((ROOT / "README.md").read_text())
+    (tmp_path / "tip.py").write_text(next(each[4] for each in blocks if each[3] == "tip_agent.py"))
+    with connect(runpy.run_path("tip.py")["app"]) as agent:
+        assert agent.send("40", task=agent.send("percent: 10")).text == "Leave 4.00."
+
+
+def test_the_authoring_pages_skill_asks_and_remembers(tmp_path):
+    blocks = BLOCK.finditer((ROOT / "docs" / "authoring.md").read_text())
+    (tmp_path / "tea.py").write_text(next(each[4] for each in blocks if each[3] == "tea_agent.py"))
+    with connect(runpy.run_path("tea.py")["app"]) as agent:
+        assert agent.send("iced", task=agent.send("green tea")).text == "One iced green tea."
 
 
 def test_the_settings_page_lists_each_setting_and_no_other():
@@ -45,6 +86,19 @@ def test_each_refusal_under_troubleshooting_is_in_the_source():
     quoted = re.findall(r"^\| (?:-?\d+ \| )?`([^`]+)` \|", page, re.M)
     assert quoted
     assert [words for words in quoted if words not in source] == []
+
+
+def test_troubleshooting_covers_each_notice_of_the_server():
+    quoted = re.findall(r"^\| `([^`]+)` \|", (ROOT / "docs/troubleshooting.md").read_text(), re.M)
+    said = [words for name, words in vars(notices).items() if name.isupper() and name[0] != "_"]
+    said.remove(notices.MISUSED)  # It only puts "TypeError" before other words.
+    assert [each for each in said if not any(words in each for words in quoted)] == []
+
+
+def test_no_command_has_a_variable_that_zsh_would_misread():
+    """To zsh, the ":c" of "$TASK:cancel" is a modifier. "${TASK}:cancel" is safe."""
+    commands = [each[4] for page in PAGES for each in BLOCK.finditer(page.read_text())]
+    assert re.findall(r"\$[A-Z_]+:[a-zA-Z]", "".join(commands)) == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

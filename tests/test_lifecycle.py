@@ -146,7 +146,7 @@ def test_any_other_exception_fails_with_a_reference_and_none_of_its_text(lab, en
     assert "the author's words" in lab.log.split(f"Reference: {task['id']}")[1]
 
 
-@pytest.mark.parametrize("value", ["list", "none", "set", "nan"])
+@pytest.mark.parametrize("value", ["number", "none", "set", "nan"])
 def test_a_value_of_another_type_fails_with_a_type_error(lab, value):
     task = Caller(lab.urls[0]).send(value, skill="wrong")
     assert state(task) == "failed"

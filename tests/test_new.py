@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from support.servers import COMMAND, ROOT
+from support.servers import COMMAND, ROOT, Process, answers, free_port, slow
+from support.wire import Caller, text
 
 TEMPLATES = sorted(path.stem.removesuffix("_agent") for path in ROOT.glob("agents/*_agent.py"))
 
@@ -14,7 +15,9 @@ def run(*command):
     return subprocess.run(command, capture_output=True, text=True, timeout=120)
 
 
-@pytest.mark.parametrize("template", TEMPLATES)
+@pytest.mark.parametrize(
+    "template", ["echo", *slow(*(each for each in TEMPLATES if each != "echo"))]
+)
 def test_each_template_gives_an_agent_a_client_and_a_test_that_passes(tmp_path, template):
     assert run(*COMMAND, "new", "my_bot", "--from", template).returncode == 0
     assert '"My Bot Agent"' in (tmp_path / "my_bot_agent.py").read_text()
@@ -45,3 +48,12 @@ def test_a_name_that_cannot_be_imported_is_refused(tmp_path, name):
     refused = run(*COMMAND, "new", name)
     assert (refused.returncode, "could not import" in refused.stderr) == (2, True)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_new_file_runs_with_python(tmp_path):
+    run(*COMMAND, "new", "shout")
+    agent, port = tmp_path / "shout_agent.py", free_port()
+    agent.write_text(agent.read_text().replace("port=5000", f"port={port}"))
+    with Process(tmp_path, [sys.executable, agent.name]) as server:
+        server.wait_until(lambda: answers(f"http://127.0.0.1:{port}"))
+        assert text(Caller(f"http://127.0.0.1:{port}").send("hi")) == "Echo: hi"

@@ -3,11 +3,11 @@
 import pytest
 
 from support.deployments import deploy
-from support.servers import LAB, eventually
+from support.servers import LAB, eventually, slow
 from support.wire import VERSIONS, Caller, said, state, text
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", [VERSIONS[0], *slow(*VERSIONS[1:])])
 def test_after_a_kill_only_the_running_task_is_lost_and_it_says_why(tmp_path, version):
     with deploy("sqlite", tmp_path, A2A_LEASE_SECONDS=3) as lab:
         doomed, survivor = (Caller(url, version) for url in lab.urls)
@@ -42,6 +42,7 @@ def test_a_restarted_server_runs_what_was_queued_without_being_asked(serve, tmp_
     assert (tmp_path / "runs.txt").read_text().split() == [queued]
 
 
+@pytest.mark.external
 def test_a_task_that_outlasts_its_lease_keeps_it_and_its_stream_stays_open(tmp_path):
     with deploy("sqlite", tmp_path, A2A_LEASE_SECONDS=3) as lab:
         caller = Caller(lab.urls[0])

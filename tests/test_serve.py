@@ -125,13 +125,43 @@ def test_an_agent_is_an_ordinary_flask_app(tmp_path, command):
 
 
 def test_starting_an_agent_imports_nothing_that_it_may_never_need():
-    script = "from flask_a2a.cli import serve; serve.load_agents(['echo', 'summarizer'])"
+    script = "from flask_a2a.cli import serve, loading; loading.load_agents(['echo', 'summarizer'])"
     script += "; import sys; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "flask" in loaded
     assert not {"openai", "requests", "celery", "psycopg"} & set(loaded)
 
 
+@pytest.mark.external  # It needs only Python, but takes over half a minute.
 def test_a_stream_that_is_quiet_for_longer_than_gunicorns_timeout_stays_open(serve):
     events = list(Caller(serve(LAB).url).stream("33", skill="blocking"))
     assert state(events[-1]) == "completed"
+
+
+def test_ctrl_c_stops_promptly_even_while_a_request_is_being_handed_to_a_thread(serve, tmp_path):
+    """The skill takes the lock that gunicorn holds at that moment."""
+    source = (ROOT / "agents" / "echo_agent.py").read_text()
+    (tmp_path / "holder.py").write_text(f"{source}{HOLDS_THE_POOL}")
+    server = serve("holder.py")
+    assert text(Caller(server.url).send("hi", skill="hold")) == "True"
+    server.signal_group(signal.SIGINT)
+    server.process.wait(5)
+
+
+HOLDS_THE_POOL = """
+import gc
+from gunicorn.workers.gthread import ThreadWorker
+
+@app.skill
+def hold(turn):
+    [worker] = [each for each in gc.get_objects() if type(each) is ThreadWorker]
+    return str(worker.tpool._shutdown_lock.acquire())
+"""
+
+
+def test_ctrl_c_stops_a_worker_that_does_not_hear_it(serve):
+    server = serve("echo")
+    server.signal_group(signal.SIGSTOP)
+    server.process.send_signal(signal.SIGCONT)  # The master alone.
+    server.signal_group(signal.SIGINT)
+    assert server.process.wait(10) == 0

@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 from flask_a2a import InputRequired
-from flask_a2a.tasks.store import Store
+from flask_a2a.store import Store
 from support.replies import rpc, sending
 from support.servers import eventually
 from support.wire import state, text

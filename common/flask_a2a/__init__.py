@@ -3,13 +3,15 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from .agent import Agent
-from .protocol.errors import A2AError
-from .protocol.file import File
-from .protocol.model import Message
-from .tasks.turn import AuthRequired, Failed, InputRequired, Rejected, Turn
+from .agent import A2A
+from .app import Agent
+from .errors import A2AError
+from .file import File
+from .model import Message
+from .skill import AuthRequired, Failed, InputRequired, Rejected, Turn
 
 __all__ = [
+    "A2A",
     "A2AError",
     "Agent",
     "AuthRequired",

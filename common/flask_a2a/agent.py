@@ -1,35 +1,23 @@
-"""Agent: a Flask app whose skills are plain functions."""
+"""What an author writes: an agent and its skills."""
 
-import inspect
-import logging
-import sys
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, overload
+from weakref import WeakSet
 
 from flask import Flask
-from flask.logging import has_level_handler
 
-from .protocol.card import DEFAULT_MODES, Extension, Offer, Profile, Provider, SkillCard, build_card
-from .protocol.fields import Json
-from .protocol.model import Message
-from .settings import load_settings
-from .tasks.database import PATIENCE_SECONDS, StoreUnavailable
-from .tasks.runner import Runner
-from .tasks.schema import open_database
-from .tasks.service import Service
-from .tasks.skill import Skill
-from .tasks.store import Store
-from .tasks.turn import Turn
-from .web import routes
-from .web.guard import Guard, is_loopback
-from .web.stopping import close_with_gunicorn
+from .card import DEFAULT_MODES, Profile, ProtocolExtension, Provider, SkillCard
+from .declaring import make_skill
+from .model import Message
+from .mount import Mount
+from .settings import Settings, load_settings
+from .skill import Skill
 
-Function = TypeVar("Function", bound=Callable[[Turn], Any])
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class Agent(Flask):
-    """An A2A agent. Its tasks are stored under its `name`.
+class A2A:
+    """An agent, as a Flask extension. Its tasks are stored under its `name`.
 
     `card_fields` are written over the finished card. Any other keyword is a setting: for example,
     `task_timeout=60` overrides A2A_TASK_TIMEOUT.
@@ -37,7 +25,6 @@ class Agent(Flask):
 
     def __init__(
         self,
-        import_name: str,
         name: str,
         description: str | None = None,
         *,
@@ -51,12 +38,11 @@ class Agent(Flask):
         card_fields: Mapping[str, Any] | None = None,
         **settings: Any,
     ) -> None:
-        super().__init__(import_name)
-        _log_to_stderr(logging.getLogger("flask_a2a"), self.logger)
-        self.settings = load_settings(**settings)
+        if unknown := settings.keys() - Settings.model_fields.keys():
+            raise TypeError(f"{type(self).__name__}() has no argument {min(unknown)!r}.")
         self.profile = Profile(
             name=name,
-            description=description or _summary(sys.modules.get(import_name)) or name,
+            description=description or name,
             version=version,
             provider=Provider.model_validate(provider) if provider else None,
             documentation_url=documentation_url,
@@ -64,19 +50,13 @@ class Agent(Flask):
             default_input_modes=default_input_modes or DEFAULT_MODES,
             default_output_modes=default_output_modes,
         )
-        self.extensions_offered = [Extension.model_validate(each) for each in extensions]
+        self.protocol_extensions = [ProtocolExtension.model_validate(each) for each in extensions]
+        self.card_fields = dict(card_fields or {})
         self.skills: dict[str, Skill] = {}
-        self.guard = Guard(self.settings)
-        # `flask-a2a serve` sets these two: the agent's path, and the URLs of the others it serves.
-        self.mount = ""
-        self.neighbours: list[str] = []
+        self.neighbours: list[str] = []  # The URLs of the other agents under `flask-a2a serve`.
         self._default_input_modes = default_input_modes
-        self._card_fields = dict(card_fields or {})
-        self._service: Service | None = None
-        self._starting = threading.Lock()
-        self._runner_type = _runner_type(self.settings.broker_url)
-        routes.install(self, self.guard)
-        close_with_gunicorn(self.close)
+        self.settings_given = settings
+        self._mounts: WeakSet[Mount] = WeakSet()
 
     @overload
     def skill(self, function: Function, /) -> Function: ...
@@ -90,7 +70,7 @@ class Agent(Flask):
         name: str | None = None,
         description: str | None = None,
         tags: Sequence[str] | None = None,
-        examples: Sequence[str] | None = None,
+        examples: Sequence[str | Mapping[str, Any]] | None = None,
         input_modes: Sequence[str] | None = None,
         output_modes: Sequence[str] | None = None,
         task: bool = True,
@@ -119,103 +99,44 @@ class Agent(Flask):
             raise ValueError(
                 f"There are two skills with the id {skill_id!r}. Give one another id=."
             )
-        title = skill_id.replace("_", " ").capitalize()
-        from_code = {"name": title, "description": _summary(function) or title, "tags": [skill_id]}
-        given = {field: value for field, value in described.items() if value is not None}
-        card = SkillCard.model_validate({"id": skill_id, **from_code, **given})
-        input_modes = card.input_modes or self._default_input_modes
-        self.skills[skill_id] = Skill(function, card, input_modes, task, extended)
+        self.skills[skill_id] = make_skill(
+            function, skill_id, described, self._default_input_modes, task, extended
+        )
         return function
-
-    def add_url_rule(self, rule: str, *arguments: Any, **options: Any) -> None:
-        super().add_url_rule(rule, *arguments, **options)
-        routes.give_way(self, rule)
 
     def choose_skill(self, message: Message) -> str:
         """The id of the skill for a new task. Override this to go by the message's content."""
         asked = (message.metadata or {}).get("skillId")
         return next(iter(self.skills), "") if asked is None else str(asked)
 
-    def card(self, url: str, extended: bool = False) -> Json:
-        """The agent card, for callers who reach the agent at `url`."""
-        skills = self.skills.values()
-        offer = Offer(
-            url=url,
-            versions=self.settings.versions,
-            skills=[skill.card for skill in skills if extended or not skill.extended],
-            push=bool(self.settings.push_hosts),
-            extended_card=any(skill.extended for skill in skills),
-            extensions=self.extensions_offered,
-            schemes=self.guard.authenticator.schemes,
-        )
-        return build_card(self.profile, offer) | self._card_fields
+    def init_app(self, app: Flask, url_prefix: str | None = "", *, root_card: bool = False) -> None:
+        """Serves this agent under a prefix of an app, and touches nothing outside it.
 
-    @property
-    def service(self) -> Service:
-        """Started on first use, because threads and connections do not survive a server's fork."""
-        if self._service is None:
-            if not self._starting.acquire(timeout=PATIENCE_SECONDS):
-                raise StoreUnavailable("it is still being opened")
-            try:
-                self._service = self._service or self._start_service()
-            finally:
-                self._starting.release()
-        return self._service
-
-    def _start_service(self) -> Service:
-        settings = self.settings
-        store = Store(
-            open_database(settings.database_url), self.profile.name, settings.lease_seconds
+        With `root_card=True` the card is also at the app's own /.well-known/.
+        """
+        url_prefix = url_prefix or ""
+        if "<" in url_prefix:
+            raise ValueError("url_prefix cannot hold a variable, since an agent has one address.")
+        mount = Mount(self, app, url_prefix, load_settings(self.settings_given, app.config))
+        mounts: dict[str, Mount] = app.extensions.setdefault("flask_a2a", {})
+        for other in mounts.values():
+            if other.url_prefix == mount.url_prefix:
+                raise ValueError(f"There is an agent at {url_prefix!r}. Give another url_prefix.")
+            if other.a2a is not self and other.a2a.profile.name == self.profile.name:
+                name = self.profile.name
+                raise ValueError(f"Two agents are named {name!r}, so they would share their tasks.")
+        mount.routes.register(
+            app, whole_app=isinstance(self, Flask) and app is self, root_card=root_card
         )
-        runner = self._runner_type(store, settings, self.skills, self.app_context)
-        service = Service(runner, self.choose_skill)
-        service.upkeep.start()
-        return service
+        mounts[mount.url_prefix] = mount
+        self._mounts.add(mount)
 
     def close(self, grace_seconds: float | None = None) -> None:
-        """Gives running tasks time to finish (by default A2A_GRACE_SECONDS), and fails the rest."""
-        if self._service:
-            grace = self.settings.grace_seconds if grace_seconds is None else grace_seconds
-            self._service.upkeep.stop(grace)
+        """Gives running tasks time to finish (by default A2A_GRACE_SECONDS), and fails the rest.
 
-    def run(
-        self,
-        host: str | None = None,
-        port: int | None = None,
-        debug: bool | None = None,
-        load_dotenv: bool = False,
-        **options: Any,
-    ) -> None:
-        """Flask's development server, for one machine and one process."""
-        self.service  # noqa: B018 (Reports a bad store now, and takes up unfinished work.)
-        self.guard.loopback_only = is_loopback(host or "localhost")
-        try:
-            # The settings have read .env already. Flask would also search the folders above.
-            super().run(host, port, debug, load_dotenv, **options)
-        finally:
-            self.close(grace_seconds=0)
-
-
-def _runner_type(broker_url: str | None) -> type[Runner]:
-    if not broker_url:
-        return Runner
-    from .tasks.broker import BrokerRunner  # Celery is an extra.
-
-    return BrokerRunner
-
-
-def _summary(documented: object) -> str:
-    """The first paragraph of a docstring, on one line."""
-    docstring = inspect.getdoc(documented) if documented else None
-    return " ".join((docstring or "").split("\n\n")[0].split())
-
-
-def _log_to_stderr(*loggers: logging.Logger) -> None:
-    """Shows each task's log line, unless the author has set logging up in another way."""
-    for logger in loggers:
-        if not has_level_handler(logger):
-            handler = logging.StreamHandler()
-            handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
-            logger.addHandler(handler)
-        if logger.level == logging.NOTSET:
-            logger.setLevel(logging.INFO)
+        Then it ends the agent's threads, and closes its database.
+        """
+        for mount in list(self._mounts):
+            mount.start_grace(grace_seconds)
+        for mount in list(self._mounts):
+            mount.close(grace_seconds)

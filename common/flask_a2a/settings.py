@@ -1,17 +1,14 @@
-"""The A2A_* settings: from arguments, then the environment, then `.env` in the working folder."""
+"""The A2A_* settings: from arguments, then the app's config, the environment and `.env`."""
 
 import difflib
-import io
 import logging
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from dotenv import load_dotenv
-from dotenv.parser import parse_stream
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -22,16 +19,14 @@ from pydantic import (
     field_validator,
 )
 
-from .protocol.dialects import DIALECTS, major_minor
+from .dialect import VERSIONS, major_minor
+from .envfile import settings_in_env_file
+from .errors import SettingError as SettingError
 
 log = logging.getLogger(__name__)
 
 # A quote or a semicolon is far likelier to be a slip in the list than a part of a secret.
 SECRET = re.compile(r"""((?!["';])[!-~])+""")
-
-
-class SettingError(ValueError):
-    """The agent cannot start as it is configured. The message names what to change."""
 
 
 def _split(value: object) -> object:
@@ -74,8 +69,9 @@ class Settings(BaseModel):
     database_url: str = Field("sqlite:///a2a-tasks.db", repr=False)
     broker_url: str | None = Field(None, repr=False)
     public_url: str | None = None
+    grpc_public_address: str | None = None
     trust_proxy: bool = False
-    versions: CommaList = tuple(DIALECTS)
+    versions: CommaList = VERSIONS
     push_hosts: CommaList = ()
     cors_origins: CommaList = ()
     playground: bool = True
@@ -85,6 +81,7 @@ class Settings(BaseModel):
     jwt_issuer: str | None = None
     jwt_audience: str | None = None
     auth_callback: ImportString[Callable[[Any], str | None]] | None = None
+    signing_key: Path | None = Field(None, repr=False)
 
     max_body_bytes: Limit = 16 * 2**20
     max_output_bytes: Limit = 64 * 2**20
@@ -94,13 +91,20 @@ class Settings(BaseModel):
     max_webhooks: Limit = 10
     keep_tasks: Count = 100_000
     task_timeout: Seconds = 300
+    queue_timeout: Seconds | None = None
     lease_seconds: Seconds = 15
+    keep_alive_seconds: Count = 75
+    stalled_reader_seconds: Seconds = 30
     grace_seconds: Annotated[float, Field(ge=0, le=10**9)] = 25
 
     @property
     def queue_limit(self) -> int:
         given = self.max_queued_tasks
         return 10 * self.max_concurrent_tasks if given is None else given
+
+    @property
+    def on_postgresql(self) -> bool:
+        return not self.database_url.startswith("sqlite:")
 
     @field_validator("database_url")
     @classmethod
@@ -135,13 +139,20 @@ class Settings(BaseModel):
             raise ValueError("must be one URL, with no password and no query")
         return url
 
+    @field_validator("grpc_public_address")
+    @classmethod
+    def _host_and_port(cls, address: str | None) -> str | None:
+        if address and not re.fullmatch(r"([\w.-]+|\[[\w:.]+\]):\d+", address):
+            raise ValueError("must be a host and a port, such as grpc.example.com:443")
+        return address
+
     @field_validator("versions")
     @classmethod
     def _known_versions(cls, versions: tuple[str, ...]) -> tuple[str, ...]:
         asked = set(map(major_minor, versions))
-        if not asked or asked - DIALECTS.keys():
-            raise ValueError(f"must list some of {', '.join(DIALECTS)}, with commas between")
-        return tuple(version for version in DIALECTS if version in asked)
+        if not asked or asked - set(VERSIONS):
+            raise ValueError(f"must list some of {', '.join(VERSIONS)}, with commas between")
+        return tuple(version for version in VERSIONS if version in asked)
 
     @field_validator("push_hosts")
     @classmethod
@@ -173,22 +184,22 @@ class Settings(BaseModel):
         return tuple(":".join(pair) for pair in pairs)
 
 
-def load_settings(**arguments: Any) -> Settings:
-    _load_env_file(Path(".env"))
-    names = {f"A2A_{field.upper()}": field for field in Settings.model_fields}
-    for name in {name for name in os.environ if name.upper().startswith("A2A_")} - names.keys():
-        if near := difflib.get_close_matches(name.upper(), names, 1, 0.85):
+def load_settings(arguments: Mapping[str, Any], config: Mapping[str, Any]) -> Settings:
+    """`arguments` are by field, such as task_timeout. `config` is a Flask app's."""
+    fields = {f"A2A_{field.upper()}": field for field in Settings.model_fields}
+    named = settings_in_env_file() | dict(os.environ)
+    named |= {name: value for name, value in config.items() if value not in (None, "")}
+    for name in {name for name in named if name.upper().startswith("A2A_")} - fields.keys():
+        if near := difflib.get_close_matches(name.upper(), fields, 1, 0.85):
             log.warning("%s is not a setting. Did you mean %s?", name, near[0])
-    found = {field: os.environ.get(name, "").strip() for name, field in names.items()}
-    given = {field: text for field, text in found.items() if text}
+    found = {field: _stripped(named.get(name)) for name, field in fields.items()}
+    given = {field: value for field, value in found.items() if value not in (None, "")}
     try:
-        settings = Settings.model_validate(given | arguments)
+        settings = Settings.model_validate(given | dict(arguments))
     except ValidationError as error:
         # Built from the parts that hold no value, since a value may be a secret.
         first = error.errors()[0]
         field, problem = str(first["loc"][0]), first["msg"].removeprefix("Value error, ")
-        if field not in Settings.model_fields:
-            raise TypeError(f"Agent() has no argument {field!r}.") from None
         name = f"The argument {field}" if field in arguments else f"A2A_{field.upper()}"
         raise SettingError(f"{name}: {problem}.") from None
     jwt = (settings.jwks_url, settings.jwt_issuer, settings.jwt_audience)
@@ -199,24 +210,12 @@ def load_settings(**arguments: Any) -> Settings:
     return settings
 
 
+def _stripped(value: object) -> object:
+    return value.strip() if isinstance(value, str) else value
+
+
 def missing_extra(extra: str, needed_by: str) -> SettingError:
     return SettingError(
         f"{needed_by} needs the {extra} extra: flask-a2a[{extra}]. "
         f"In a clone of flask-a2a, run: pip install '.[{extra}]'"
     )
-
-
-def _load_env_file(path: Path) -> None:
-    if not path.is_file():
-        return
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise SettingError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    # dotenv skips a line that it cannot read, which could leave an agent without its tokens.
-    for line in parse_stream(io.StringIO(text)):
-        if line.error or (line.key and (line.value is None or not line.key.isprintable())):
-            blank_lines = line.original.string.removesuffix(line.original.string.lstrip())
-            number = line.original.line + blank_lines.count("\n")
-            raise SettingError(f"{path}, line {number}: write it as NAME=value.")
-    load_dotenv(stream=io.StringIO(text))

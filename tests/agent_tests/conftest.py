@@ -1,5 +1,8 @@
+import runpy
+
 import pytest
 
+from agent_tests.local_caller import LocalCaller
 from support.servers import Server
 
 
@@ -9,3 +12,19 @@ def site(tmp_path_factory):
     names = ["echo", "math", "summarizer", "booking", "countdown"]
     with Server(tmp_path_factory.mktemp("site"), *names) as server:
         yield server.url
+
+
+@pytest.fixture
+def load(monkeypatch):
+    """Runs an agent's file in this process. Keywords are environment variables."""
+    apps = []
+
+    def load(path, **environment):
+        for name, value in environment.items():
+            monkeypatch.setenv(name, str(value))
+        apps.append(runpy.run_path(str(path))["app"])
+        return LocalCaller(apps[-1])
+
+    yield load
+    for app in apps:
+        app.close(grace_seconds=0)

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -12,6 +12,7 @@ class Reply:
     status: int = 200
     content_type: str = "text/event-stream"
     then_stall: bool = False
+    headers: dict = field(default_factory=lambda: {"Retry-After-Ms": "1"})
 
 
 def delta(content, finish=None):
@@ -47,6 +48,11 @@ class ModelServer(ThreadingHTTPServer):
     def prompts(self):
         return [request["messages"][-1]["content"] for request in self.requests]
 
+    @property
+    def conversations(self):
+        """For each request, the content of the messages after the instructions."""
+        return [[each["content"] for each in request["messages"][1:]] for request in self.requests]
+
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
@@ -61,7 +67,8 @@ class Handler(BaseHTTPRequestHandler):
         if reply.body is not None:
             self.send_response(reply.status)
             self.send_header("Content-Type", reply.content_type)
-            self.send_header("Retry-After-Ms", "1")
+            for name, value in reply.headers.items():
+                self.send_header(name, value)
             self.end_headers()
             self.wfile.write(reply.body.encode())
         if reply.then_stall:

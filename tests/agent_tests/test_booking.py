@@ -3,7 +3,7 @@ import base64
 import pytest
 
 from agent_tests.parts import data
-from support.wire import VERSIONS, Caller, said, state, text
+from support.wire import VERSIONS, Caller, context_of, said, state, text
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +81,22 @@ def test_an_unclear_number_of_nights_is_asked_for_again(booking, answer):
 def test_an_unknown_or_unclear_city_gets_the_list_of_cities(booking, messages):
     task = converse(booking, *messages)
     assert state(task) == "input-required" and "Berlin, Lisbon" in said(task)
+
+
+def test_the_cause_comes_before_the_question(booking):
+    assert said(converse(booking, "Madrid")).startswith(
+        'I found no city that I know in "Madrid". Which city? '
+    )
+    assert said(converse(booking, "Tokyo", "99")) == (
+        "I cannot book 99 nights. How many nights in Tokyo? Say 1 to 30."
+    )
+
+
+def test_an_answer_with_only_the_context_id_is_a_new_task_that_finds_the_city(booking):
+    asked = booking.send("A room in Tokyo")
+    done = booking.send("3 nights", context=context_of(asked))
+    assert done["id"] != asked["id"] and "Tokyo for 3 nights" in text(done)
+    assert "Which city" in said(booking.send("2 nights", context=context_of(asked)))
 
 
 @pytest.mark.parametrize("bad", [[{"data": [1]}], "x" * 3000])

@@ -71,6 +71,7 @@ def run_pytest(tmp_path, model):
 
     def run(*arguments, **environment):
         command = [sys.executable, "-m", "pytest", "-q", "--basetemp=temporary", *arguments]
+        command += ["--disable-plugin-autoload", "-p", "pytest_timeout"]  # The rest load slowly.
         environment = inherited | proxy | {"OPENAI_API_KEY": "from-shell"} | environment
         return subprocess.run(
             command, cwd=tmp_path, env=environment, capture_output=True, text=True

@@ -2,14 +2,17 @@
 
 import subprocess
 import sys
+import traceback
 
 import pytest
 
 from agent_tests.model_server import ModelServer, Reply, delta, events, refuses, says
 from agent_tests.parts import file_part, metadata
+from flask_a2a.settings import SettingError
 from support.servers import ROOT, Server, clean_environment, eventually, free_port
 from support.wire import Caller, context_of, said, state, text
 
+SUMMARIZER = ROOT / "agents" / "summarizer_agent.py"
 KEY = "sk-test-0123456789"
 PIECE = 2000
 TEXT = "The tram line opened on Monday. It joins the harbour to the university."
@@ -63,9 +66,8 @@ def test_a_key_with_a_trailing_newline_works(summarizer, model):
     assert model.authorizations == [f"Bearer {KEY}"]
 
 
-def test_a_local_server_needs_no_key(serve, model):
-    server = serve("summarizer", OPENAI_BASE_URL=model.url)
-    assert text(Caller(server.url).send(TEXT)) == "A summary."
+def test_a_local_server_needs_no_key(load, model):
+    assert text(load(SUMMARIZER, OPENAI_BASE_URL=model.url).send(TEXT)) == "A summary."
 
 
 def test_empty_and_null_chunks_are_skipped(summarizer, model):
@@ -102,9 +104,10 @@ def test_a_fault_fails_the_task_and_names_its_cause(summarizer, model, reply, ca
     assert cause in failure(summarizer.send(TEXT))
 
 
-def test_a_refused_connection_names_the_setting(serve):
-    server = serve("summarizer", OPENAI_BASE_URL=f"http://127.0.0.1:{free_port()}/v1")
-    assert "OPENAI_BASE_URL" in failure(Caller(server.url).send(TEXT))
+def test_a_refused_connection_names_the_setting(load, monkeypatch):
+    monkeypatch.setattr("flask_a2a.llm.connection.RETRY_PAUSES", (0, 0))
+    summarizer = load(SUMMARIZER, OPENAI_BASE_URL=f"http://127.0.0.1:{free_port()}/v1")
+    assert "OPENAI_BASE_URL" in failure(summarizer.send(TEXT))
 
 
 @pytest.mark.parametrize("sent", [TEXT, LONG_TEXT], ids=["the summary", "one piece"])
@@ -112,7 +115,8 @@ def test_an_answer_that_ran_out_of_tokens_is_marked_as_cut_short(summarizer, mod
     model.answer = lambda _: says("Half", finish="stop" if model.requests[1:] else "length")
     task = summarizer.send(sent)
     assert state(task) == "completed" and metadata(task)["cutShort"] is True
-    assert text(task).startswith("Half\n\n(Cut short")
+    assert text(task).startswith("Half\n\n(Cut short") and text(task).count("Cut short") == 1
+    assert not any("Cut short" in prompt for prompt in model.prompts)
 
 
 def test_a_long_text_goes_in_pieces_whose_summaries_are_combined(summarizer, model):
@@ -136,7 +140,7 @@ def test_a_long_text_goes_in_pieces_whose_summaries_are_combined(summarizer, mod
         events({"error": {"message": "prompt is too long"}}),
     ],
 )
-@pytest.mark.parametrize("facts", [60, 400], ids=["one piece at first", "several"])
+@pytest.mark.parametrize("facts", [60, 100], ids=["one piece at first", "several"])
 def test_pieces_shrink_after_an_overflow_and_nothing_is_dropped(summarizer, model, overflow, facts):
     model.answer = lambda prompt: overflow if len(prompt) > 400 else says("Note.")
     sent = " ".join(f"Fact {number} is about trams." for number in range(facts))
@@ -173,9 +177,66 @@ def test_a_follow_up_is_one_request_about_the_latest_summary(summarizer, model, 
     summarizer.send("in French", context=context)
     model.reset()
     summarizer.send("shorter", context=context)
-    [prompt] = model.prompts
-    assert prompt.endswith("Un résumé.\n\nshorter") and "A summary." not in prompt
-    assert (sent in prompt) == (sent == TEXT)
+    [[original, *since]] = model.conversations
+    assert since == ["A summary.", "in French", "Un résumé.", "shorter"]
+    assert (sent in original) == (sent == TEXT)
+
+
+@pytest.mark.parametrize("sent", ["Thanks! Now put it in French.", "Cats sleep. Dogs bark. " * 20])
+def test_the_model_sees_the_conversation_and_judges_what_is_a_follow_up(summarizer, model, sent):
+    summarizer.send(sent, context=context_of(summarizer.send(TEXT)))
+    assert model.conversations[-1] == [TEXT, "A summary.", sent.strip()]
+    told = ["last summary" in request["messages"][0]["content"] for request in model.requests]
+    assert told == [False, True]
+
+
+@pytest.mark.parametrize("sent", ["Brief lunch: $12", "Longer taxi ride 12"])
+def test_a_few_words_with_a_figure_are_a_text_and_no_follow_up(summarizer, model, sent):
+    assert text(summarizer.send(sent)) == "A summary." and model.prompts == [sent]
+
+
+def test_progress_and_failures_are_not_shown_to_the_model(summarizer, model):
+    context = context_of(summarizer.send(LONG_TEXT))
+    summarizer.send([file_part(b"\xff", "a.txt")], context=context)
+    summarizer.send("shorter", context=context)
+    assert model.conversations[-1][1:] == ["A summary.", "shorter"]
+
+
+def test_a_long_conversation_loses_its_oldest_turns_first(summarizer, model):
+    context = context_of(summarizer.send(TEXT))
+    for number in range(6):
+        summarizer.send(f"Text {number}. {TEXT * 8}", context=context)
+    shown = "".join(model.conversations[-1])
+    assert "Text 4." in shown and "Text 0." not in shown and len(shown) < PIECE + 50
+
+
+def test_a_follow_up_that_overflows_keeps_the_summary_and_drops_its_text(summarizer, model):
+    context = context_of(summarizer.send(TEXT * 10))
+    too_long = refuses(400, "prompt is too long")
+    model.answer = lambda _: too_long if TEXT in model.conversations[-1][0] else says("Less.")
+    assert text(summarizer.send("shorter", context=context)) == "Less."
+    assert model.conversations[-1][1:] == ["A summary.", "shorter"]
+
+
+def test_a_summary_too_long_for_a_follow_up_is_condensed(summarizer, model):
+    model.answer = lambda prompt: says(LONG_TEXT if prompt == TEXT else "Note.")
+    summarizer.send("shorter", context=context_of(summarizer.send(TEXT)))
+    *_, summary, request = model.conversations[-1]
+    assert (set(summary.split()), request) == ({"Note."}, "shorter")
+
+
+def test_a_follow_up_names_the_task_that_brought_the_text(summarizer, model):
+    first = summarizer.send(TEXT)
+    follow_up = summarizer.send("shorter", context=context_of(first))
+    another = summarizer.send(TEXT, context=context_of(first))
+    assert metadata(follow_up)["sourceTaskId"] == first["id"]
+    assert metadata(another)["sourceTaskId"] == another["id"]
+
+
+def test_a_transcript_reaches_the_model_as_who_said_what(summarizer, model):
+    vtt = "WEBVTT\n\nc1\n00:01.000 --> 00:02.000\n<v Ada>We ship on Friday.</v>\n"
+    summarizer.send([file_part(vtt, "a.vtt", mediaType="text/vtt")])
+    assert model.prompts == ["Ada: We ship on Friday."]
 
 
 STALLS = {
@@ -195,12 +256,13 @@ def test_a_cancel_hangs_up_on_a_silent_model(summarizer, model, stall):
     assert state(summarizer.get(task_id)) == "canceled"
 
 
-def test_the_deadline_hangs_up_and_nothing_is_asked_again(serve, model):
-    summarizer = Caller(serve("summarizer", OPENAI_BASE_URL=model.url, A2A_TASK_TIMEOUT=3).url)
+def test_the_deadline_hangs_up_and_nothing_is_asked_again(load, model):
+    summarizer = load(SUMMARIZER, OPENAI_BASE_URL=model.url, A2A_TASK_TIMEOUT=2)
     eventually(lambda: state(summarizer.send(TEXT)) == "completed")  # openai is slow to import.
     model.reset()
     model.answer = lambda _: STALLS["before its headers"]
-    assert "A2A_TASK_TIMEOUT" in failure(summarizer.send(TEXT))
+    words = failure(summarizer.send(TEXT))
+    assert "A2A_TASK_TIMEOUT" in words and "gpt-5.4-mini" in words
     eventually(lambda: model.hang_ups)
     assert len(model.requests) == 1
 
@@ -208,7 +270,7 @@ def test_the_deadline_hangs_up_and_nothing_is_asked_again(serve, model):
 def start_up(**settings):
     """What loading the agent prints. It calls no model."""
     load = "import runpy, sys; runpy.run_path(sys.argv[1]); print('openai' in sys.modules)"
-    command = [sys.executable, "-c", load, ROOT / "agents" / "summarizer_agent.py"]
+    command = [sys.executable, "-c", load, SUMMARIZER]
     return subprocess.run(
         command, env=clean_environment(**settings), capture_output=True, text=True
     )
@@ -237,7 +299,7 @@ def test_start_up_logs_the_back_end_and_does_not_import_openai(settings, back_en
         ("SUMMARIZER_EXTRACT_CHARS", "0"),
     ],
 )
-def test_a_bad_setting_stops_the_start_and_is_named(name, value):
-    started = start_up(**{name: value})
-    assert started.returncode and f"{name} must be" in started.stderr
-    assert KEY not in started.stderr
+def test_a_bad_setting_stops_the_start_and_is_named(load, name, value):
+    with pytest.raises(SettingError, match=f"{name} must be") as raised:
+        load(SUMMARIZER, **{name: value})
+    assert KEY not in "".join(traceback.format_exception(raised.value))

@@ -80,7 +80,7 @@ def end(turn):
 
 @app.skill
 def wrong(turn):
-    return {"list": [1], "none": None, "set": {"a": {1}}, "nan": {"a": float("nan")}}[turn.text]
+    return {"number": 1, "none": None, "set": {"a": {1}}, "nan": {"a": float("nan")}}[turn.text]
 
 
 @app.skill(task=False)

@@ -1,1 +1,1 @@
-"""`make bench`: the echo agent beside other servers, and how its costs grow. Linux only."""
+"""`make bench`: our server beside others, and how its costs grow. Linux only."""

@@ -1,70 +1,27 @@
 """One waiting echo, on our server and on the others."""
 
-import sys
-import tempfile
 import time
 from collections import defaultdict
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
-from pathlib import Path
+from contextlib import ExitStack
 from statistics import median, quantiles
 
 from bench import load
+from bench.contenders import bare_flask, on_uvicorn, ours
 from bench.growth import across_processes
-from support.environments import python_with
-from support.servers import COMMAND, Process, free_port
 from support.services import PostgreSQL
 
 ROUNDS = 5
-PEERS = Path(__file__).parent / "peers"
-PEER_REQUIREMENTS = ("a2a-sdk[http-server,sqlite]==1.4.1", "fasta2a==2.1.1", "uvicorn[standard]")
-
-
-@dataclass
-class Contender:
-    name: str
-    command: list
-    calls: int = 3000
-    ask: object = load.echo
-    environment: dict = field(default_factory=dict)
-
-    @contextmanager
-    def running(self):
-        """Gives the server once it has answered an echo, with the seconds that this took."""
-        port = free_port()
-        command = [str(word).replace("PORT", str(port)) for word in self.command]
-        started = time.perf_counter()
-        with tempfile.TemporaryDirectory() as folder:  # noqa: SIM117
-            with Process(folder, command, **self.environment) as server:
-                server.url = f"http://127.0.0.1:{port}"
-                server.wait_until(lambda: self._answers(server))
-                server.first_answer = time.perf_counter() - started
-                yield server
-
-    def _answers(self, server):
-        with suppress(ConnectionError):
-            return load.drive(server.url, self.ask, 1, connections=1)
-
-
-def ours(name, *flags, **options):
-    return Contender(name, [*COMMAND, "serve", "echo", "--port", "PORT", *flags], **options)
 
 
 def every_server():
-    uvicorn = [python_with(*PEER_REQUIREMENTS), "-m", "uvicorn", "--app-dir", PEERS]
-    uvicorn += ["--port", "PORT", "--no-access-log"]
-    gunicorn = [sys.executable, "-m", "gunicorn", "--pythonpath", PEERS, "--no-control-socket"]
-    gunicorn += ["-b", "127.0.0.1:PORT", "bare_flask:app"]
     return [
-        ours("flask-a2a"),
-        ours("flask-a2a, gevent", "--gevent"),
-        Contender("a2a-sdk, memory", [*uvicorn, "sdk_echo:app"], 1000),
-        Contender(
-            "a2a-sdk, SQLite", [*uvicorn, "sdk_echo:app"], 300, environment={"STORE": "sqlite"}
-        ),
-        Contender("fasta2a, memory", [*uvicorn, "fasta2a_echo:app"], ask=load.echo_by_polling),
-        Contender("bare Flask", [*gunicorn, "--threads", str(load.CONNECTIONS)]),
-        Contender("bare Flask, gevent", [*gunicorn, "-k", "gevent"]),
+        ours("flask-a2a", "echo"),
+        ours("flask-a2a, gevent", "echo", "--gevent"),
+        on_uvicorn("a2a-sdk, memory", "sdk_echo", calls=700),
+        on_uvicorn("a2a-sdk, SQLite", "sdk_echo", calls=200, environment={"STORE": "sqlite"}),
+        on_uvicorn("fasta2a, memory", "fasta2a_echo", ask=load.echo_by_polling),
+        bare_flask("bare Flask", "--threads", load.CONNECTIONS),
+        bare_flask("bare Flask, gevent", "-k", "gevent"),
     ]
 
 
@@ -112,11 +69,11 @@ def postgresql():
     """The CPU and the memory are our server's alone, though the database shares the cores."""
     with PostgreSQL(fsync="on") as database:
         environment = {"A2A_DATABASE_URL": database.url}
-        options = {"calls": 1000, "environment": environment}
+        options = {"calls": 700, "environment": environment}
         measure(
             [
-                ours("flask-a2a, PostgreSQL", **options),
-                ours("flask-a2a, PostgreSQL, gevent", "--gevent", **options),
+                ours("flask-a2a, PostgreSQL", "echo", **options),
+                ours("flask-a2a, PostgreSQL, gevent", "echo", "--gevent", **options),
             ]
         )
         print("\n| Measure, on PostgreSQL | Result |\n|---|---|")

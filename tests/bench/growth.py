@@ -1,22 +1,14 @@
-"""How our costs grow with streams, chunks and stored tasks, and what waiting costs."""
+"""How our costs grow with streams and chunks, and what waiting costs."""
 
 import asyncio
 import resource
-import tempfile
 import time
-from contextlib import ExitStack, contextmanager
 from statistics import median
 
 from bench import load
-from support.servers import LAB, Server
+from bench.contenders import serving
+from support.servers import LAB
 from support.wire import Caller, state, text
-
-
-@contextmanager
-def serving(*arguments, copies=1, **environment):
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        servers = [Server(folder, *arguments, **environment) for _ in range(copies)]
-        yield [*map(stack.enter_context, servers)]
 
 
 def streams(count=1000):
@@ -35,7 +27,7 @@ def streams(count=1000):
         memory = load.megabytes(server)
         for connection in connections:
             await connection.reader.readuntil(b": waiting")
-            connection.writer.close()
+            connection.close()
         return memory, median(seconds)
 
     with serving(LAB) as [server]:
@@ -55,39 +47,11 @@ def chunks():
         return (load.cpu_seconds(server) - before) * 1000 / repeats
 
     with serving(LAB) as [server]:
-        rounds = [(cpu_of(server, 1000, 10), cpu_of(server, 10_000, 1)) for _ in range(5)]
+        rounds = [(cpu_of(server, 1000, 10), cpu_of(server, 10_000, 1)) for _ in range(3)]
     few, many = map(median, zip(*rounds, strict=True))
     print(
         f"| CPU for 1,000 and 10,000 chunks | {few:.0f} and {many:.0f} ms: {many / few:.1f} times |"
     )
-
-
-def stored_tasks():
-    def costs(server, task_id):
-        async def get(connection, _):
-            assert text(await connection.call("GetTask", {"id": task_id})) == "Echo: first"
-
-        async def first_page(connection, _):
-            assert len((await connection.call("ListTasks", {}))["tasks"]) == 50
-
-        calls = {"get": (get, 3000), "list": (first_page, 300), "send": (load.echo, 2000)}
-        return {name: load.cpu_ms_each(server, *call) for name, call in calls.items()}
-
-    with serving("echo") as [server]:
-        task_id = Caller(server.url).send("first")["id"]
-        load.drive(server.url, load.echo, 10_000)
-        small = costs(server, task_id)
-        before = load.megabytes(server)
-        load.drive(server.url, load.echo, 20_000)
-        grown = load.megabytes(server) - before
-        load.drive(server.url, load.echo, 67_999)
-        large = costs(server, task_id)
-    for name in small:
-        figures = (
-            f"{small[name]:.2f} and {large[name]:.2f} ms: {large[name] / small[name]:.1f} times"
-        )
-        print(f"| CPU for a {name}, with 10,000 and 100,000 tasks stored | {figures} |")
-    print(f"| Memory added over 20,000 tasks | {grown:.1f} MB |")
 
 
 def across_processes(**environment):
@@ -116,5 +80,5 @@ def idle(seconds=20):
 
 def growth():
     print("| Measure | Result |\n|---|---|")
-    for measure in (streams, chunks, stored_tasks, across_processes, idle):
+    for measure in (streams, chunks, across_processes, idle):
         measure()

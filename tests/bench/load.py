@@ -4,11 +4,12 @@ import asyncio
 import json
 import os
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
+from statistics import median
 from urllib.parse import urlsplit
 
-from support.wire import Caller, state, text, unwrap
+from support.wire import Caller, result_of, state, text, unwrap
 
 CONNECTIONS = 16
 LONGEST_ROUND_SECONDS = 300
@@ -38,6 +39,20 @@ class Connection:
         length = int(head.split(b"content-length:")[1].split()[0])
         return unwrap(json.loads(await self.reader.readexactly(length))["result"])
 
+    async def stream(self, method, params):
+        """Each event's time of arrival and its JSON, left unparsed so as not to delay the next."""
+        assert b"transfer-encoding: chunked" in await self.post(method, params)
+        events, unfinished = [], b""
+        while size := int(await self.reader.readline(), 16):
+            chunk = (await self.reader.readexactly(size + 2)).removesuffix(b"\r\n")
+            *lines, unfinished = (unfinished + chunk).split(b"\n")
+            events += [(time.monotonic(), line[5:]) for line in lines if line.startswith(b"data:")]
+        await self.reader.readline()
+        return events
+
+    def close(self):
+        self.writer.close()
+
 
 async def echo(connection, number):
     task = await connection.call("SendMessage", Caller("").params(f"hello {number}"))
@@ -55,6 +70,35 @@ async def echo_by_polling(connection, number):
     assert text(task) == f"Echo: hello {number}", task
 
 
+async def one_token(connection, _):
+    assert text(await connection.call("SendMessage", Caller("").params("1", "talk"))) == "w0 "
+
+
+async def listen(url, skill, count):
+    """The whole stream of a skill that is asked for `count` of whatever it makes."""
+    with closing(await Connection.open(url)) as connection:
+        return await connection.stream("SendStreamingMessage", Caller("").params(str(count), skill))
+
+
+def run_to_end(server, skill, count):
+    """Gives the task's id. This streams, since a send's reply would be a first get of the task."""
+    events = asyncio.run(asyncio.wait_for(listen(server.url, skill, count), LONGEST_ROUND_SECONDS))
+    first, last = (unwrap(json.loads(data)["result"]) for _, data in (events[0], events[-1]))
+    assert state(last) == "completed", last
+    return first["id"]
+
+
+def timed_calls(server, method, params, count):
+    """The results of `count` calls in a row, and each one's milliseconds until its last byte."""
+    caller, results, times = Caller(server.url, headers={"A2A-Version": "1.0"}), [], []
+    for _ in range(count):
+        started = time.perf_counter()
+        reply = caller.post(method, params)
+        times.append((time.perf_counter() - started) * 1000)
+        results.append(result_of(reply.json()))
+    return results, times
+
+
 def drive(url, ask, count, connections=CONNECTIONS):
     """Makes `count` calls of `ask`, and returns the seconds that each took."""
     numbers, seconds = iter(range(count)), []
@@ -67,7 +111,7 @@ def drive(url, ask, count, connections=CONNECTIONS):
                 await ask(connection, number)
                 seconds.append(time.perf_counter() - started)
         finally:
-            connection.writer.close()
+            connection.close()
 
     async def all_connections():
         together = asyncio.gather(*(one_connection() for _ in range(connections)))
@@ -75,6 +119,11 @@ def drive(url, ask, count, connections=CONNECTIONS):
 
     asyncio.run(all_connections())
     return seconds
+
+
+def medians(rounds):
+    """The median of each figure, from a dict of figures for each round."""
+    return {name: median(figures[name] for figures in rounds) for name in rounds[0]}
 
 
 def _processes(server):
@@ -95,6 +144,15 @@ def megabytes(server):
     """Proportional set size, which counts once the pages that gunicorn's processes share."""
     reports = ((folder / "smaps_rollup").read_text() for folder, _ in _processes(server))
     return sum(int(report.split("Pss:")[1].split()[0]) for report in reports) / 1024
+
+
+def worker_megabytes(server):
+    """The most that our one worker has had resident, and what it has now."""
+    [worker] = [
+        folder for folder, _ in _processes(server) if int(folder.name) != server.process.pid
+    ]
+    status = (worker / "status").read_text()
+    return [int(status.split(name)[1].split()[0]) / 1024 for name in ("VmHWM:", "VmRSS:")]
 
 
 def cpu_ms_each(server, ask, count, **options):

@@ -1,15 +1,16 @@
 import subprocess
 
 import pytest
+from click.testing import CliRunner
 
-from support.scripted import Scripted
+from flask_a2a.cli import main
 from support.servers import COMMAND, LAB, Server, clean_environment
 
 
 @pytest.fixture(scope="session")
 def site(tmp_path_factory):
     """The lab agent and every bundled one, in one server."""
-    names = ["echo", "math", "summarizer", "countdown", "booking", "coordinator"]
+    names = ["echo", "math", "summarizer", "countdown", "booking", "coordinator", "loan"]
     with Server(tmp_path_factory.mktemp("site"), LAB, *names, A2A_PUSH_HOSTS="127.0.0.1") as server:
         yield server
 
@@ -21,9 +22,18 @@ def lab(site):
 
 @pytest.fixture
 def run():
-    """Runs `flask-a2a`, or another command, with pipes."""
+    """Runs `flask-a2a`, or another command, with pipes.
+
+    Starting Python is slow, so `flask-a2a` gets a process only if it needs an environment.
+    """
 
     def run(*arguments, command=COMMAND, input="", **environment):
+        if command is COMMAND and not environment:
+            done = CliRunner().invoke(
+                main, list(map(str, arguments)), input, catch_exceptions=False
+            )
+            output = done.stdout_bytes.decode(), done.stderr_bytes.decode()
+            return subprocess.CompletedProcess(arguments, done.exit_code, *output)
         return subprocess.run(
             [*command, *map(str, arguments)],
             input=input,
@@ -34,16 +44,3 @@ def run():
         )
 
     return run
-
-
-@pytest.fixture
-def scripted():
-    started = []
-
-    def start(**replies):
-        started.append(Scripted(**replies))
-        return started[-1]
-
-    yield start
-    for server in started:
-        server.stop()

@@ -1,5 +1,6 @@
 """The client against our own server, in each version and binding."""
 
+import socket
 import subprocess
 import sys
 import uuid
@@ -12,6 +13,7 @@ WAYS = {
     "1.0": {},
     "rest": {"binding": "HTTP+JSON"},
     "0.3": {"version": "0.3"},
+    "0.3 rest": {"version": "0.3", "binding": "HTTP+JSON"},
     "0.1": {"version": "0.1"},
 }
 
@@ -125,13 +127,19 @@ def test_list_pages_through_a_conversation(lab, binding):
     assert [task.text for task in listed] == [str(number) for number in range(102, 0, -1)]
 
 
-def test_a_reply_that_takes_seven_seconds_works_by_default(lab):
-    assert discover(lab).send("7", skill="blocking").text == "awake"
+def test_a_slow_reply_is_awaited_for_the_whole_default_timeout(lab, monkeypatch):
+    """Many clients give up after 5 s. The socket's own limit shows that, with no need to wait."""
+    agent, limits, set_limit = discover(lab), [], socket.socket.settimeout
+    monkeypatch.setattr(
+        socket.socket, "settimeout", lambda *given: limits.append(given[1]) or set_limit(*given)
+    )
+    assert agent.send("0.2", skill="blocking").text == "awake"
+    assert min(limits) > 300
 
 
 def test_a_timeout_says_so_and_names_the_task(agent):
     with pytest.raises(TimedOut, match="timed out") as raised:
-        list(agent.stream("never", skill="gated", timeout=2))
+        list(agent.stream("never", skill="gated", timeout=0.7))
     assert raised.value.task_id in str(raised.value)
     assert agent.cancel(raised.value.task_id).state == "canceled"
 
@@ -153,6 +161,7 @@ def test_credentials_are_sent_and_netrc_does_not_replace_them(serve, tmp_path, m
         ({"data": float("nan")}, "not JSON compliant"),
         ({"data": {1, 2}}, "not JSON serializable"),
         ({"files": ["absent.txt"]}, "absent.txt"),
+        ({"text": {"amount": 5}}, "Send a dict as data="),
         ({"files": "report.txt"}, "must be a list"),
         ({"text": "hi", "skill": "\udcff"}, "surrogates"),
         ({"text": "hi", "task": ""}, "id is empty"),

@@ -1,8 +1,10 @@
+import runpy
 import sys
 from pathlib import Path
 
 import pytest
 
+from agent_tests.model_server import ModelServer
 from support.scripted import sse, task
 from support.servers import ROOT, free_port
 
@@ -12,6 +14,7 @@ EXPECTED = {
     "summarizer": "extractive",
     "countdown": "Liftoff!",
     "booking": "nothing real was booked",
+    "loan": "1013.37 a month",
     "coordinator": "Total: 1886.75 USD",
 }
 
@@ -27,15 +30,19 @@ def test_with_no_argument_a_client_sends_the_cards_examples(run, site, name):
     assert done.returncode == 0
 
 
-@pytest.mark.parametrize("name", [*EXPECTED, "team"])
-def test_trouble_is_one_line_and_a_failing_exit(run, scripted, name):
+@pytest.mark.parametrize("name", [*EXPECTED, "team", "chat", "orchestrator"])
+def test_trouble_is_one_line_and_a_failing_exit(scripted, monkeypatch, capsys, name):
     failed = task("FAILED", said="Out of\nbeads")
     server = scripted(SendMessage=failed, SendStreamingMessage=sse(failed), GetTask=failed)
     for url, words in (server.url, "Out of beads"), (f"127.0.0.1:{free_port()}", "running?"):
-        done = run("1", "--url", url, command=script(name))
-        [line] = done.stderr.splitlines()
+        path = str(script(name)[1])
+        monkeypatch.setattr(sys, "argv", [path, "n=1" if name == "loan" else "1", "--url", url])
+        with pytest.raises(SystemExit) as raised:
+            runpy.run_path(path, run_name="__main__")
+        # Python prints an exit's words on standard error, and exits with 1.
+        assert isinstance(raised.value.code, str)
+        [line] = (capsys.readouterr().err + raised.value.code).splitlines()
         assert words in line
-        assert done.returncode == 1
 
 
 def test_the_booking_client_answers_questions_and_saves_the_file(run, site):
@@ -45,12 +52,26 @@ def test_the_booking_client_answers_questions_and_saves_the_file(run, site):
     assert "Oslo for 2 nights" in done.stdout
 
 
+@pytest.mark.external
 def test_the_demo_drives_every_client_and_ends_with_the_coordinator(run, tmp_path):
     done = run(command=[sys.executable, ROOT / "scripts" / "demo.py"])
     assert done.returncode == 0, done.stderr
     assert [words for words in EXPECTED.values() if words not in done.stdout] == []
     assert "Webhook: TASK_STATE_COMPLETED" in done.stderr
+    assert "Skipped: chat and orchestrator" in done.stdout
     assert "Delegated" in done.stdout
     assert "Broadcast" in done.stdout
     assert done.stdout.endswith("Total: 1886.75 USD\n")
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.external
+def test_with_a_model_the_demo_runs_the_chat_and_the_orchestrator_too(run):
+    with ModelServer() as model:
+        done = run(
+            command=[sys.executable, ROOT / "scripts" / "demo.py"], OPENAI_BASE_URL=model.url
+        )
+    assert done.returncode == 0, done.stderr
+    assert "Skipped" not in done.stdout
+    for name in ("chat", "orchestrator"):
+        assert f"{name}_client.py\nA summary." in done.stdout

@@ -60,7 +60,7 @@ def test_a_pipe_gets_the_answer_alone(run, site, flags):
         (["--data", "{oops"], 2, "not JSON"),
         (["hi", "--a2a-version", "7"], 2, "1.0, 0.3, 0.1"),
         (["hi", "--header", "oops"], 2, "Name: value"),
-        (["never", "--skill", "gated", "--timeout", "2"], 5, "after 2 s (--timeout). (task "),
+        (["never", "--skill", "gated", "--timeout", "0.7"], 5, "after 0.7 s (--timeout). (task "),
         (["Hello", "--skill", "greet"], 6, "Who are you?"),
         (["Hello", "--skill", "greet", "--stream"], 6, "--task-id"),
     ],
@@ -144,8 +144,8 @@ def test_control_characters_from_an_agent_are_spelled_out(run, scripted):
         ["task", "get", url, "1"],
         ["check", url],
     ]:
-        done = subprocess.run([*COMMAND, *arguments], capture_output=True)
-        shown = (done.stdout + done.stderr).decode()
+        done = run(*arguments)
+        shown = done.stdout + done.stderr
         assert "title" in shown
         assert not set(shown) & set("\x1b\x07\x9b\r")
     assert json.loads(run("card", url, "-o", "json").stdout)["name"] == words
@@ -161,7 +161,8 @@ def test_a_task_is_started_followed_listed_and_canceled(run, lab, tmp_path):
     Path("open").touch()
     assert run("task", "subscribe", lab, first).stdout == "AB\n"
     assert run("task", "get", lab, first).stdout == "AB\n"
-    assert run("task", "cancel", lab, second).returncode == 0
+    canceled = run("task", "cancel", lab, second)
+    assert (canceled.returncode, canceled.stderr) == (0, f"Task {second} is canceled.\n")
     assert run("task", "cancel", lab, first).returncode == 1
     listed = run("task", "list", lab, "--context-id", tmp_path.name).stdout.splitlines()
     assert [line.split()[:2] for line in listed] == [[second, "canceled"], [first, "completed"]]

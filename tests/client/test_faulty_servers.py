@@ -7,14 +7,10 @@ import time
 import pytest
 
 from flask_a2a import A2AError, RemoteError, Team, TimedOut, Unauthorized, Unreachable, discover
-from support.scripted import CARD_PATH, Raw, error, message, sse, task
+from support.scripted import CARD_PATH, Raw, error, message, sse, streamed, task
 from support.servers import free_port
 
 SSE = {"Content-Type": "text/event-stream"}
-
-
-def streamed(agent, **options):
-    return "".join(update.text for update in agent.stream("hi", **options))
 
 
 def test_the_new_card_name_is_tried_before_the_old(scripted):
@@ -106,7 +102,7 @@ def test_a_stream_that_ends_early_is_finished_by_polling(scripted, ending, lengt
 def test_a_stream_that_ends_early_is_never_reported_as_done(scripted):
     server = scripted(SendStreamingMessage=sse(task("WORKING", "A")), GetTask=Raw(status=None))
     with pytest.raises(Unreachable, match="task t-1"):
-        streamed(discover(server.url))
+        streamed(discover(server.url), timeout=0.7)
 
 
 def test_a_stream_that_opens_with_the_old_question_goes_on_to_the_answer(scripted):
@@ -186,7 +182,7 @@ def test_a_timeout_is_one_deadline_for_the_whole_call(scripted, reply):
     agent = discover(scripted(SendStreamingMessage=reply, GetTask=task("WORKING")).url)
     started = time.monotonic()
     with pytest.raises(TimedOut):
-        streamed(agent, timeout=0.5)
+        streamed(agent, timeout=0.25)
     assert time.monotonic() - started < 5
 
 

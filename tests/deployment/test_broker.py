@@ -1,11 +1,13 @@
 """Skills on `flask-a2a worker` processes, with a broker that repeats, loses and stalls."""
 
+import re
 import signal
 import subprocess
 import time
 
 import pytest
 import redis
+import requests
 
 from support.deployments import Worker, deploy
 from support.servers import COMMAND, LAB, Server, clean_environment, eventually, free_port
@@ -25,6 +27,12 @@ def lab(tmp_path):
 
 def completes(caller, task_id, seconds=30):
     return eventually(lambda: state(caller.get(task_id)) == "completed", seconds)
+
+
+def health(server):
+    reply = requests.get(f"{server.url}/health", timeout=5)
+    assert PASSWORD not in reply.text
+    return f"{reply.status_code} {reply.text}"
 
 
 def test_a_worker_without_a_broker_names_the_setting():
@@ -140,3 +148,119 @@ def test_a_worker_that_is_full_when_the_broker_goes_down_takes_work_again(lab):
     time.sleep(3)  # For the worker to try to acknowledge its message.
     lab.redis.start()
     assert completes(caller, caller.start("hi"))
+
+
+@external
+@pytest.mark.parametrize(
+    "theirs",
+    [
+        {"CELERY_RESULT_BACKEND": "django-db"},
+        {"CELERY_BROKER_READ_URL": "memory://"},
+        {"CELERY_BROKER_WRITE_URL": "memory://"},
+        {"CELERY_CONFIG_MODULE": "their_app.celeryconfig"},
+        {"CELERY_LOADER": "their_app.Loader"},
+        {"DJANGO_SETTINGS_MODULE": "their_app.settings"},
+    ],
+    ids="".join,
+)
+def test_another_apps_celery_settings_are_ignored(lab, theirs):
+    lab.environment |= theirs
+    caller, _ = Caller(lab.add_server().url), lab.add_worker()
+    completes(caller, caller.start("hi"), seconds=10)
+    assert not re.search("WARNING|Django|Traceback", lab.log)
+
+
+@external
+def test_sighup_gives_running_tasks_the_grace_and_then_restarts_the_worker(lab):
+    lab.environment |= {"A2A_GRACE_SECONDS": 3, "A2A_LEASE_SECONDS": 3}
+    caller, worker = Caller(lab.add_server().url), lab.add_worker()
+    endless, brief = (caller.start(seconds, skill="blocking") for seconds in ("600", "1.5"))
+    eventually(lambda: len(lab.lines("runs.txt")) == 2)
+    worker.process.send_signal(signal.SIGHUP)
+    meanwhile = caller.start("hi")
+    eventually(lambda: "shut down" in said(caller.get(endless)), seconds=10)
+    assert state(caller.get(brief)) == "completed"
+    completes(caller, meanwhile)
+    worker.wait_until(lambda: worker.log.count("Running the skills") == 2)
+    completes(caller, caller.start("again"))
+    assert "Traceback" not in lab.log
+
+
+@external
+def test_a_worker_that_is_stopped_while_it_restarts_stays_stopped(lab):
+    lab.environment["A2A_GRACE_SECONDS"] = 2
+    caller, worker = Caller(lab.add_server().url), lab.add_worker()
+    caller.start("600", skill="blocking")
+    eventually(lambda: lab.lines("runs.txt"))
+    worker.process.send_signal(signal.SIGHUP)
+    worker.process.terminate()
+    assert worker.process.wait(20) == 0
+
+
+@external
+def test_health_needs_a_worker_for_this_agent_whether_it_is_idle_or_full(lab):
+    lab.environment |= {"A2A_MAX_CONCURRENT_TASKS": 1, "A2A_LEASE_SECONDS": 2}
+    server = lab.add_server()
+    lab.stack.enter_context(Worker(lab.folder, "echo", **lab.environment))
+    time.sleep(1)
+    assert re.match("503 .*No worker", health(server))
+
+    worker, caller = lab.add_worker(), Caller(server.url)
+    eventually(lambda: health(server).startswith("200"))
+    for waiting in (0, 3):
+        for _ in range(waiting):
+            caller.start("600", skill="blocking")
+        for _ in range(15):  # For longer than the lease.
+            assert health(server).startswith("200")
+            time.sleep(0.2)
+    assert len(lab.lines("runs.txt")) == 1
+
+    worker.stop()
+    eventually(lambda: re.match("503 .*No worker", health(server)), seconds=5)
+
+
+@external
+@pytest.mark.parametrize("trouble", ["stuck", "stopping"])
+def test_a_worker_that_is_stuck_or_stopping_does_not_count_for_health(lab, trouble):
+    lab.environment |= {"A2A_MAX_CONCURRENT_TASKS": 1, "A2A_LEASE_SECONDS": 2}
+    server, worker = lab.add_server(), lab.add_worker()
+    task_id = Caller(server.url).start("600", skill="blocking")
+    eventually(lambda: lab.lines("runs.txt") and health(server).startswith("200"))
+    if trouble == "stuck":
+        Caller(server.url).cancel(task_id)
+    else:
+        worker.process.terminate()
+    eventually(lambda: re.match("503 .*No worker", health(server)), seconds=10)
+    assert worker.process.poll() is None
+
+
+@external
+def test_health_says_quickly_that_the_broker_hangs_or_is_down(lab):
+    server, _ = lab.add_server(), lab.add_worker()
+    eventually(lambda: health(server).startswith("200"))
+    lab.redis.process.send_signal(signal.SIGSTOP)
+    assert re.match("503 .*The broker is unavailable", health(server))
+    lab.redis.stop()
+    assert re.match("503 .*The broker is unavailable", health(server))
+    lab.redis.start()
+    eventually(lambda: health(server).startswith("200"))
+    assert "Traceback" not in server.log
+
+
+@external
+@pytest.mark.parametrize("missing", ["worker", "broker"])
+def test_a_task_that_no_worker_takes_fails_at_the_queue_timeout_and_never_runs(lab, missing):
+    lab.environment |= {"A2A_QUEUE_TIMEOUT": 2, "A2A_LEASE_SECONDS": 1}
+    caller = Caller(lab.add_server().url)
+    if missing == "broker":
+        lab.redis.stop()
+    began = time.monotonic()
+    task = caller.send("0", skill="blocking")
+    assert 2 <= time.monotonic() - began < 10
+    assert (state(task), "A2A_QUEUE_TIMEOUT" in said(task)) == ("failed", True)
+
+    if missing == "broker":
+        lab.redis.start()
+    lab.add_worker()
+    eventually(lambda: state(caller.send("hi")) == "completed")
+    assert (lab.lines("runs.txt"), caller.get(task["id"])) == ([], task)

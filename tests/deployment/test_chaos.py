@@ -1,5 +1,6 @@
-"""2,000 tasks, while processes are killed and PostgreSQL and Redis crash and restart."""
+"""Many tasks at once, while processes are killed and PostgreSQL and Redis crash and restart."""
 
+import operator
 import random
 import threading
 import time
@@ -10,7 +11,7 @@ from contextlib import suppress
 import pytest
 import requests
 
-from support.deployments import CELERY, POSTGRESQL, deploy
+from support.deployments import CELERY, PGBOUNCER, POSTGRESQL, deploy
 from support.servers import eventually
 from support.wire import Caller, Refused, said, state, text
 
@@ -95,3 +96,60 @@ def test_no_acknowledged_task_is_lost_stuck_or_run_twice(kind, tmp_path):
                 assert "lease ran out" in said(task)
         metrics = requests.get(f"{caller.url}/metrics").text
         assert all(f'"{name}"}} {count}.0' in metrics for name, count in outcomes.items())
+
+
+COUNTER = """
+from pathlib import Path
+
+from flask_a2a import Agent
+
+app = Agent(__name__, "Counter")
+
+
+@app.skill
+def count(turn):
+    number = 0
+    while not Path("enough").exists():
+        yield f"{number} "
+        number += 1
+    Path(turn.task_id).write_text(str(number))
+"""
+
+
+@pytest.mark.parametrize("kind", [POSTGRESQL, CELERY, PGBOUNCER])
+def test_streaming_tasks_end_with_their_whole_text_once_through_five_restarts(kind, tmp_path):
+    """The skills write without a pause, so each crash falls in the midst of commits."""
+    streams, restarts, agent = 50, 5, tmp_path / "counter_agent.py"
+    agent.write_text(COUNTER)
+    with ThreadPoolExecutor(streams) as pool, deploy(kind, tmp_path, agent=agent) as lab:
+        heard = [[] for _ in range(streams)]
+
+        def listen(number):
+            for event in Caller(lab.urls[number % 2]).stream("Count."):
+                heard[number].append(event)
+
+        def wait_until_every_stream_moves():
+            wanted = [len(events) + 4 for events in heard]
+            eventually(lambda: all(map(operator.ge, map(len, heard), wanted)))
+
+        lab.postgresql.fsync = "on"  # From the first restart on, a commit takes its real time.
+        listeners = [pool.submit(listen, number) for number in range(streams)]
+        for _ in range(restarts):
+            wait_until_every_stream_moves()
+            restart(lab.postgresql)
+        wait_until_every_stream_moves()
+        (tmp_path / "enough").touch()
+        for listener in listeners:
+            listener.result(timeout=60)
+
+        streamed = {each[0]["id"]: (state(each[-1]), "".join(map(text, each))) for each in heard}
+        stored = {task["id"]: (state(task), text(task)) for task in every_task(Caller(lab.urls[0]))}
+        counts = {task_id: int((tmp_path / task_id).read_text()) for task_id in streamed}
+        whole = {
+            task_id: ("completed", "".join(f"{number} " for number in range(count)))
+            for task_id, count in counts.items()
+        }
+        print(kind, len(stored), "tasks,", sum(counts.values()), "chunks")
+        assert len(whole) == streams
+        assert streamed == stored == whole
+        assert "Traceback" not in lab.log

@@ -17,6 +17,7 @@ CARD = "/.well-known/agent-card.json"
 OPEN = {"/", CARD, "/.well-known/agent.json", "/a2a/.well-known/agent.json"} | {
     "/health",
     "/a2a/health",
+    "/ping",
 }
 UPGRADE = {"Connection": "Upgrade", "Upgrade": "websocket"}
 
@@ -46,7 +47,7 @@ def test_every_route_needs_credentials_but_the_card_health_and_the_playground(la
         reply = client.open(path, method=method, headers=headers)
         if reply.status_code == 401:
             assert reply.headers["WWW-Authenticate"] == "Bearer"
-        elif rule.endpoint != "home.asset":
+        elif not rule.rule.startswith("/playground/"):
             let_in.add((method, path))
     assert let_in == {(method, path) for method in ("GET", "HEAD") for path in OPEN}
 

@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from werkzeug import Response
 from werkzeug.serving import make_server
 
+from support.certificates import self_signed
 from support.servers import eventually
 from support.wire import Caller
 
@@ -23,12 +24,13 @@ PUBLISHED = [
     jwt.get_algorithm_by_name(name).to_jwk(key.public_key(), as_dict=True) | {"kid": name}
     for name, key in KEYS.items()
 ]
+BOUND = PUBLISHED[0] | {"kid": "bound", "alg": "RS384"}
 SHARED = jwt.get_algorithm_by_name("HS256").to_jwk(b"k" * 32, as_dict=True) | {"kid": "HS256"}
 
 
 class Issuer:
     def __init__(self):
-        self.keys = json.dumps({"keys": [*PUBLISHED, SHARED]})
+        self.keys = json.dumps({"keys": [*PUBLISHED, BOUND, SHARED]})
         self.status, self.fetches = 200, 0
 
     def __call__(self, environ, start_response):
@@ -61,10 +63,60 @@ def token(algorithm="RS256", key=None, kid=None, **changes):
     return jwt.encode(claims, key or KEYS.get(algorithm), algorithm, {"kid": kid or algorithm})
 
 
+def our_log(caplog):
+    return [each.getMessage() for each in caplog.records if each.name.startswith("flask_a2a")]
+
+
 @pytest.mark.parametrize("algorithm", KEYS)
 def test_a_valid_token_names_its_subject(send, algorithm):
     task = send(token(algorithm, aud=["other", "lab"])).json["task"]
     assert task["artifacts"][0]["parts"][0]["data"]["user"] == "alice"
+
+
+@pytest.mark.parametrize("algorithm", ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512"])
+def test_an_rsa_key_takes_any_rsa_algorithm_unless_it_names_one(send, algorithm):
+    assert send(token(algorithm, KEYS["RS256"], kid="RS256")).status_code == 200
+    by_bound_key = send(token(algorithm, KEYS["RS256"], kid="bound"))
+    assert by_bound_key.status_code == (200 if algorithm == "RS384" else 401)
+
+
+@pytest.mark.parametrize(("algorithm", "curve"), [("ES384", ec.SECP384R1), ("ES512", ec.SECP521R1)])
+def test_an_elliptic_key_takes_the_algorithm_of_its_curve(send, issuer, algorithm, curve):
+    key = ec.generate_private_key(curve())
+    published = jwt.get_algorithm_by_name(algorithm).to_jwk(key.public_key(), as_dict=True)
+    issuer.keys = json.dumps({"keys": [published | {"kid": algorithm}]})
+    assert send(token(algorithm, key)).status_code == 200
+    assert send(token("ES256", kid=algorithm)).status_code == 401
+
+
+@pytest.mark.parametrize(
+    ("flaw", "cause"),
+    [
+        ({"exp": 1}, "expired"),
+        ({"aud": "other"}, "Audience"),
+        ({"iss": "them"}, "issuer"),
+        ({"sub": None}, "sub"),
+        ({"sub": ""}, "sub"),
+        ({"kid": "new\nline"}, "signing key"),
+        ({"kid": "bound"}, "RS384"),
+        ({"algorithm": "EdDSA", "key": ed25519.Ed25519PrivateKey.generate()}, "verification"),
+    ],
+)
+def test_a_refusal_is_logged_with_its_cause_and_without_the_token(send, caplog, flaw, cause):
+    refused = token(**flaw)
+    assert cause not in send(refused).text
+    [line] = our_log(caplog)
+    assert cause in line
+    assert "\n" not in line
+    assert not any(piece in caplog.text for piece in refused.split("."))
+
+
+def test_a_mistyped_secret_is_logged_as_refused_and_a_right_one_is_not(send, caplog):
+    send("fixed")
+    assert not any("refused" in line for line in our_log(caplog))
+    send("fixxed")
+    assert "A2A_TOKENS" in our_log(caplog)[-1]
+    assert "fixxed" not in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -81,6 +133,10 @@ def test_a_valid_token_names_its_subject(send, algorithm):
         {"sub": ""},
         {"kid": "unknown"},
         {"kid": "ES256"},
+        {"kid": "EdDSA"},
+        {"kid": "HS256"},
+        {"algorithm": "ES256", "kid": "RS256"},
+        {"algorithm": "EdDSA", "kid": "RS256"},
         {"algorithm": "ES256", "key": ec.generate_private_key(ec.SECP256R1())},
         {"algorithm": "none", "kid": "RS256"},
         {"algorithm": "HS256", "key": b"k" * 32},
@@ -106,16 +162,36 @@ def test_unknown_key_ids_do_not_each_cost_the_issuer_a_request(send, issuer):
     ("status", "keys"),
     [(500, ""), (200, "<html>"), (200, b"\xff\xff\xff"), (200, "{}"), (200, "[]")],
 )
-def test_an_issuer_that_is_broken_gives_503_until_it_is_mended(send, issuer, caplog, status, keys):
+def test_an_issuer_that_is_broken_gives_503_until_it_is_mended(
+    send, issuer, caplog, monkeypatch, status, keys
+):
+    monkeypatch.setattr("flask_a2a.ext.jwt.RETRY_SECONDS", 0.3)
     good, issuer.keys, issuer.status = issuer.keys, keys, status
     with ThreadPoolExecutor(10) as pool:
         replies = list(pool.map(send, [token()] * 10))
     assert {reply.status_code for reply in replies} == {503}
     assert issuer.fetches < 5  # Were it hanging, each request would wait out its own timeout.
     assert "A2A_JWKS_URL" in replies[0].text
-    ours = [each.getMessage() for each in caplog.records if each.name.startswith("flask_a2a")]
+    ours = our_log(caplog)
     assert "A2A_JWKS_URL" in ours[0]
     assert "hunter2" not in str(ours)
     assert (send("fixed").status_code, send("wrong").status_code) == (200, 401)
     issuer.keys, issuer.status = good, 200
     eventually(lambda: send(token()).status_code == 200)
+
+
+@pytest.mark.parametrize(
+    ("variable", "status"), [("REQUESTS_CA_BUNDLE", 200), ("SSL_CERT_FILE", 200), ("UNREAD", 503)]
+)
+def test_an_issuers_own_authority_is_trusted_if_the_environment_names_it(
+    lab_agent, tmp_path, monkeypatch, variable, status
+):
+    tls, certificate = self_signed(tmp_path)
+    monkeypatch.setenv(variable, str(certificate))
+    server = make_server("127.0.0.1", 0, Issuer(), ssl_context=tls)
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    url = f"https://127.0.0.1:{server.port}/keys"
+    client = lab_agent(jwks_url=url, jwt_issuer="us", jwt_audience="lab").test_client()
+    reply = client.get("/tasks", headers={"Authorization": f"Bearer {token()}"})
+    server.shutdown()
+    assert reply.status_code == status

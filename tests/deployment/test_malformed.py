@@ -11,7 +11,7 @@ from urllib.parse import quote
 import pytest
 import requests
 
-from flask_a2a.protocol.dialects import DIALECTS
+from flask_a2a.client.interface import DIALECTS
 from support.deployments import STORES, deploy
 from support.servers import free_port
 from support.wire import Caller
@@ -22,7 +22,9 @@ TEXTS += ["http://[", "0001-01-01T00:00:00+23:59", "9999-12-31T23:59:59.9999Z", 
 VALUES = [*TEXTS, None, True, 0, -1, 1.5, 2**31, 2**70, [], {}, [[]], [None], [{}], {"": {}}]
 HEADERS = ["A2A-Version", "A2A-Extensions", "Content-Type", "Accept", "Origin", "Authorization"]
 HEADERS += ["X-Forwarded-Host", "X-Forwarded-Prefix", "If-None-Match", "If-Modified-Since", "Range"]
+HEADERS += ["X-File-Base64"]
 HEADER_VALUES = ["", "1.0", "0.3", "0.1", "é", "[", ";;=,", "x" * 3000, "text/html", "bytes=9-1"]
+HEADER_VALUES += ["twice"]
 QUERIES = ["pageSize", "pageToken", "status", "statusTimestampAfter", "historyLength", "contextId"]
 
 
@@ -51,15 +53,41 @@ def valid_params(version, task_id, hook):
     return hook | hooks | ids | listing | {"historyLength": 1} | send
 
 
+def valid_proto_params(hook):
+    """The same for 0.3's HTTP+JSON, whose bodies are not those of its JSON-RPC."""
+    files = [{"fileWithBytes": "aGk=", "name": "a.txt"}, {"fileWithUri": "data:,hi"}]
+    content = [{"text": "hi"}, {"data": {"data": {"a": 1}}}, *({"file": each} for each in files)]
+    message = {"messageId": "1", "role": "ROLE_USER", "content": content, "contextId": "c"}
+    message |= {"metadata": {"skillId": "mirror"}, "extensions": ["e"], "referenceTaskIds": ["t"]}
+    hook = hook | {"authentication": {"schemes": ["B"], "credentials": "c"}}
+    options = {"pushNotification": hook, "historyLength": 1, "acceptedOutputModes": ["a/b"]}
+    config = {"name": "tasks/t/pushNotificationConfigs/h", "pushNotificationConfig": hook}
+    send = {"message": message, "configuration": options | {"blocking": True}, "metadata": {"a": 1}}
+    return send | config | {"config": config, "configId": "h"}
+
+
+def binding_of(rule):
+    if rule.rule.startswith("/v1/"):
+        return "rest 0.3"
+    if rule.rule in ("/", "/tasks", "/a2a", "/a2a/v1/tasks"):
+        return "jsonrpc"
+    if rule.rule.startswith("/api/"):
+        return "agentle"
+    return "python_a2a" if re.search(r"/stream$|<any\(", rule.rule) else "rest"
+
+
 def valid_body(rule, chance, task_id, hook):
-    version = chance.choice(list(DIALECTS)) if rule.endpoint.startswith("jsonrpc") else "0.1"
-    params = valid_params("1.0" if rule.endpoint.startswith("rest") else version, task_id, hook)
+    binding = binding_of(rule)
+    if binding == "rest 0.3":
+        return valid_proto_params(hook)
+    version = chance.choice(list(DIALECTS)) if binding == "jsonrpc" else "0.1"
+    params = valid_params("1.0" if binding == "rest" else version, task_id, hook)
     bare = {"content": {"type": "text", "text": "hi"}, "role": "user", "conversation_id": "c"}
-    if rule.endpoint.startswith("python_a2a") or chance.random() < 0.05:
+    if binding == "python_a2a" or chance.random() < 0.05:
         params = chance.choice([params, params | {"message": bare}, params | {"id": task_id}])
         if "stream" in rule.rule or chance.random() < 0.2:
             return bare
-    elif not rule.endpoint.startswith("jsonrpc"):
+    elif binding != "jsonrpc":
         return params | chance.choice([{}, {"id": task_id}])
     method = chance.choice(list(DIALECTS[version].methods))
     return {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
@@ -83,8 +111,9 @@ def damaged(body, chance):
     return text[:cut] + chance.randbytes(2) if chance.random() < 0.05 else text
 
 
+@pytest.mark.external
 def test_damaged_requests_on_every_route_never_crash(lab, lab_agent):
-    chance, statuses = random.Random(SEED), Counter()
+    chance, statuses, accepted = random.Random(SEED), Counter(), Counter()
     task_id = Caller(lab.urls[0]).send("hi")["id"]
 
     def in_url():
@@ -114,8 +143,10 @@ def test_damaged_requests_on_every_route_never_crash(lab, lab_agent):
                 assert not re.search("-32603|crashed|store is unavailable", reply.text), sent
                 assert reply.ok or "json" in reply.headers["Content-Type"], sent
                 statuses[reply.status_code, "error" in reply.text] += 1
+                accepted[rule.rule] += reply.ok
     # Damage that never got past the first check would prove little.
     assert min(statuses[200, False], statuses[200, True], statuses[400, True]) > 100
+    assert min(accepted["/v1/message:send"], accepted["/v1/message:stream"]) > 10
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,11 @@
 
 import asyncio
 import re
+import threading
+import time
 import uuid
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -12,7 +16,7 @@ from a2a.client import ClientConfig, create_client
 from a2a.types import Message, Part, Role, SendMessageRequest, TaskState
 
 from support.deployments import deploy
-from support.servers import ROOT, eventually, free_port
+from support.servers import LAB, ROOT, Server, eventually, free_port
 from support.services import Nginx
 from support.wire import Caller, state, text
 
@@ -22,6 +26,13 @@ ALICE = {"Authorization": "Bearer alices-secret"}
 READ_TIMEOUT = 6
 
 
+def documented_site(url, node_urls):
+    site = re.search("```nginx(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.S)[1]
+    addresses = [each.split("/")[2] for each in (url, *node_urls)]
+    ours = dict(zip(("8080", "8001", "8002"), addresses, strict=True))
+    return re.sub(r"127\.0\.0\.1:(\d+)", lambda found: ours[found[1]], site)
+
+
 @pytest.fixture(scope="module", params=["A2A_PUBLIC_URL", "A2A_TRUST_PROXY"])
 def lab(request, tmp_path_factory):
     port = free_port()
@@ -29,10 +40,7 @@ def lab(request, tmp_path_factory):
     settings = {request.param: url if "URL" in request.param else "true"}
     folder = tmp_path_factory.mktemp("lab")
     with deploy("postgresql", folder, A2A_TOKENS="alice:alices-secret", **settings) as lab:
-        site = re.search("```nginx(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.S)[1]
-        addresses = [each.split("/")[2] for each in (url, *lab.urls)]
-        ours = dict(zip(("8080", "8001", "8002"), addresses, strict=True))
-        site = re.sub(r"127\.0\.0\.1:(\d+)", lambda found: ours[found[1]], site)
+        site = documented_site(url, lab.urls)
         with Nginx(f"proxy_read_timeout {READ_TIMEOUT}s; {site}", port):
             lab.public_url = url
             yield lab
@@ -87,3 +95,50 @@ def test_the_websocket_passes_through(lab):
     caller = Caller(lab.public_url, "0.1", ALICE)
     assert "mine" in eventually(lambda: caller.send("hi", task="mine") and socket.receive(1))
     socket.close()
+
+
+@pytest.mark.parametrize("kind", ["postgresql", "postgresql-gevent"])
+def test_no_send_fails_or_runs_twice_while_the_nodes_are_restarted_in_turn(kind, tmp_path):
+    port = free_port()
+    caller = Caller(f"http://127.0.0.1:{port}/lab")
+    done = threading.Event()
+    completed, failures = [], []
+
+    def keep_sending(seconds):
+        while not done.wait(0.01):
+            reply = caller.post("send", caller.params(seconds, skill="blocking"))
+            task = reply.json().get("result", {}).get("task", {}) if reply.ok else {}
+            if state(task) == "completed":
+                completed.append(task["id"])
+            else:
+                failures.append(reply.text)
+
+    def restart(node):
+        node.process.terminate()
+        assert node.process.wait(40) == 0
+        flags = [*lab.flags, "--port", node.url.rpartition(":")[2]]
+        lab.servers.append(
+            lab.stack.enter_context(Server(tmp_path, LAB, *flags, **lab.environment))
+        )
+        time.sleep(1)
+
+    with (
+        deploy(kind, tmp_path) as lab,
+        Nginx(documented_site(caller.url, lab.urls), port),
+        ThreadPoolExecutor(12) as pool,
+    ):
+        senders = [pool.submit(keep_sending, each) for each in ["0"] * 8 + ["0.3", "2"] * 2]
+        try:
+            eventually(lambda: len(completed) > 50)
+            for turn in range(6):
+                restart(lab.servers[turn])
+        finally:
+            done.set()
+        for sender in senders:
+            sender.result()
+
+    print(f"{kind}: {len(completed)} completed, {len(failures)} failed")
+    assert not failures, Counter(failures)
+    assert Counter(lab.lines("runs.txt")) == dict.fromkeys(completed, 1)
+    assert all("state=completed" in node.log for node in lab.servers)
+    assert "Traceback" not in lab.log

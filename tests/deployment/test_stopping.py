@@ -1,21 +1,38 @@
-"""SIGTERM lets a running task finish within the grace period, and fails the rest with a reason."""
+"""SIGTERM closes the port, lets running tasks finish within the grace, and fails the rest."""
 
-import re
+import http.client
+import os
 import signal
-import sys
+import socket
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
 
 import pytest
 
 from support.deployments import deploy
-from support.servers import LAB, Process, answers, eventually
-from support.wire import Caller, said, state
+from support.gunicorn import Gunicorn, workers_of
+from support.servers import LAB, eventually
+from support.wire import Caller, said, state, text
 
 AGENT = LAB.with_name("slow_agent.py")
-GUNICORN = [sys.executable, "-m", "gunicorn", "--no-control-socket", "--bind", "127.0.0.1:0"]
-WAYS = ["gunicorn", "serve", "gevent", pytest.param("worker", marks=pytest.mark.external)]
+PLAIN = {
+    "gunicorn": ["--threads", "8"],
+    "gunicorn-preload": ["--threads", "8", "--preload"],
+    "gunicorn-gevent": ["-k", "gevent"],
+    "gunicorn-sync": [],
+}
 
 
-@pytest.fixture(params=WAYS)
+def under(*ways, also=()):
+    """Each stop takes seconds, so the ways in `also` are left to the full run."""
+    more = [pytest.param(way, marks=pytest.mark.external) for way in also]
+    return pytest.mark.parametrize("start", [*ways, *more], indirect=True)
+
+
+@pytest.fixture
 def start(request, tmp_path):
     """Gives a caller, the process that runs its tasks, and the deployment that they are in."""
     way = request.param
@@ -25,13 +42,12 @@ def start(request, tmp_path):
         lab.environment |= environment
         if way == "worker":
             return Caller(lab.add_server().url), lab.add_worker(), lab
-        if way != "gunicorn":
+        if way not in PLAIN:
             return Caller(lab.add_server().url), lab.servers[0], lab
-        command = [*GUNICORN, "--threads", "8", "--pythonpath", AGENT.parent, f"{AGENT.stem}:app"]
-        process = lab.stack.enter_context(Process(tmp_path, command, **environment))
-        url = process.wait_until(lambda: re.search(r"http://[\d.:]+", process.log))[0]
-        process.wait_until(lambda: answers(url))
-        return Caller(url), process, lab
+        flags = [*PLAIN[way], "--pythonpath", AGENT.parent, f"{AGENT.stem}:app"]
+        process = lab.stack.enter_context(Gunicorn(tmp_path, *flags, **environment))
+        process.wait_until_answering()
+        return Caller(process.url), process, lab
 
     with deploy(kind, tmp_path, servers=0, workers=0, agent=AGENT) as lab:
         yield start
@@ -42,21 +58,45 @@ def assert_exits_cleanly(process):
     assert "Traceback" not in process.log
 
 
+def address_of(caller):
+    return "127.0.0.1", urlsplit(caller.url).port
+
+
+def refuses(caller):
+    try:
+        socket.create_connection(address_of(caller), 5).close()
+    except ConnectionError as error:
+        return isinstance(error, ConnectionRefusedError)
+    return False
+
+
+def terminate_and_wake(caller, process, lab):
+    """The task may end only once the process is stopping."""
+    process.process.terminate()
+    if lab.redis:
+        time.sleep(1.5)  # Celery acts on a signal within a second, and shows no sign of it.
+    else:
+        eventually(lambda: refuses(caller), 5)
+    (lab.folder / "wake").touch()
+
+
+@under("gunicorn", "serve", also=["gevent", "gunicorn-preload", "worker"])
 def test_a_task_that_nobody_waits_on_finishes_and_can_still_start_threads(start):
     caller, process, lab = start()
-    task_id = caller.start("3")
+    task_id = caller.start("60")
     eventually(lambda: task_id in lab.lines("runs.txt"))
-    process.process.terminate()
+    terminate_and_wake(caller, process, lab)
     assert_exits_cleanly(process)
     assert state(Caller(lab.add_server().url).get(task_id)) == "completed"
 
 
+@under("serve", also=["gevent", "gunicorn", "worker"])
 def test_a_stream_runs_to_its_end_and_a_queued_task_is_left_for_another_process(start):
     caller, process, lab = start(A2A_MAX_CONCURRENT_TASKS=1)
-    events = caller.stream("3")
+    events = caller.stream("60")
     next(event for event in events if state(event) == "working")
     queued = caller.start("0")
-    process.process.terminate()
+    terminate_and_wake(caller, process, lab)
     assert state(list(events)[-1]) == "completed"
     assert_exits_cleanly(process)
     assert queued not in lab.lines("runs.txt")
@@ -66,15 +106,104 @@ def test_a_stream_runs_to_its_end_and_a_queued_task_is_left_for_another_process(
     eventually(lambda: state(after.get(queued)) == "completed")
 
 
+@under("serve", "gunicorn-preload", also=["gevent", "gunicorn", "worker"])
 def test_a_task_that_outlasts_the_grace_fails_and_its_stream_says_why(start):
-    caller, process, _ = start(A2A_GRACE_SECONDS=1)
+    caller, process, _ = start(A2A_GRACE_SECONDS=0.2, A2A_LEASE_SECONDS=2)
     events = caller.stream("600")
     next(event for event in events if state(event) == "working")
     process.process.terminate()
-    assert_exits_cleanly(process)
     last = list(events)[-1]
+    assert_exits_cleanly(process)
     assert state(last) == "failed"
     assert "shut down" in said(last)
+
+
+@under("serve", "gevent", "gunicorn-sync", also=["gunicorn", "gunicorn-gevent"])
+def test_new_connections_are_refused_at_once_while_a_send_is_seen_out(start):
+    caller, process, lab = start()
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(caller.send, "10")
+        eventually(lambda: lab.lines("runs.txt"))
+        process.process.terminate()
+        time.sleep(0.6)
+        assert refuses(caller)
+        (lab.folder / "wake").touch()
+        assert state(waiting.result()) == "completed"
+    assert_exits_cleanly(process)
+
+
+@under("serve", also=["gevent", "gunicorn", "gunicorn-gevent", "gunicorn-sync"])
+def test_connections_that_were_not_yet_accepted_are_served(start):
+    caller, process, _ = start()
+    [worker] = workers_of(process)
+    os.kill(worker, signal.SIGSTOP)
+    connections = [http.client.HTTPConnection(*address_of(caller), timeout=20) for _ in range(20)]
+    for connection in connections:
+        connection.request("GET", "/health")
+    process.process.terminate()
+    time.sleep(0.2)
+    os.kill(worker, signal.SIGCONT)
+    for connection in connections:
+        assert connection.getresponse().status == 200
+        connection.close()
+    assert_exits_cleanly(process)
+
+
+@under("gevent", also=["serve"])
+def test_a_kept_connection_is_served_once_more_and_an_idle_one_delays_no_exit(start):
+    caller, process, _ = start()
+    used, idle = (http.client.HTTPConnection(*address_of(caller), timeout=20) for _ in range(2))
+    for connection in (used, idle):
+        connection.request("GET", "/health")
+        connection.getresponse().read()
+    process.process.terminate()
+    eventually(lambda: refuses(caller), 5)
+    used.request("GET", "/health")
+    reply = used.getresponse()
+    assert (reply.status, reply.headers["Connection"]) == (200, "close")
+    reply.close()
+    assert process.process.wait(8) == 0
+
+
+@under(also=["serve", "gevent"])
+def test_in_a_rush_each_connection_is_either_answered_or_refused(start):
+    caller, process, _ = start()
+    outcomes = []
+
+    def call_until_refused():
+        while "ConnectionRefusedError" not in outcomes:
+            connection = http.client.HTTPConnection(*address_of(caller), timeout=20)
+            try:
+                connection.request("GET", "/.well-known/agent-card.json")
+                outcomes.append(connection.getresponse().status)
+            except OSError as error:
+                outcomes.append(type(error).__name__)
+            connection.close()
+
+    threads = [threading.Thread(target=call_until_refused) for _ in range(16)]
+    for thread in threads:
+        thread.start()
+    eventually(lambda: len(outcomes) > 100)
+    process.process.terminate()
+    for thread in threads:
+        thread.join()
+    assert Counter(outcomes).keys() == {200, "ConnectionRefusedError"}, Counter(outcomes)
+    assert_exits_cleanly(process)
+
+
+@under("serve", also=["gevent", "gunicorn-preload"])
+def test_the_port_stays_open_while_a_worker_is_replaced(start):
+    caller, process, _ = start()
+
+    def replace_worker(send_signal):
+        [old] = workers_of(process)
+        send_signal(old)
+        eventually(lambda: text(caller.send("0")) == "awake" and old not in workers_of(process))
+        assert text(caller.send("0")) == "awake"
+
+    replace_worker(lambda _: process.process.send_signal(signal.SIGHUP))
+    replace_worker(lambda worker: os.kill(worker, signal.SIGTERM))
+    assert "Traceback" not in process.log
 
 
 @pytest.mark.external

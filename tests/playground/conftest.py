@@ -1,6 +1,7 @@
 """A real Chromium, and the playground as a user works it."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -24,15 +25,20 @@ class Playground:
     def __init__(self, page):
         self.page = page
         self.errors = []
+        self.expected_errors = []
         page.add_init_script(REPORT_VIOLATIONS)
         page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
         page.on("pageerror", lambda error: self.errors.append(str(error)))
-        self.box = page.get_by_label("Message")
+        self.box = page.get_by_label("Message", exact=True)
         self.problem = page.get_by_role("alert")
         self.tasks = page.get_by_role("article")
         self.task = self.tasks.last
         self.answer = self.task.locator(".artifact .text")
         self.states = self.task.locator(".timeline .state")
+        self.steps = self.task.get_by_label("Steps").get_by_role("listitem")
+        self.token = page.get_by_label("Token")
+        self.rows = page.get_by_role("list", name="Conversations").get_by_role("listitem")
+        self.list_note = page.get_by_role("status")
         self.exchange = page.locator(".exchange").first
         self.request = self.exchange.locator(".request > pre:not(.head)")
         self.events = self.exchange.locator(".event pre")
@@ -50,7 +56,15 @@ class Playground:
         if skill:
             self.page.get_by_label("Skill", exact=True).select_option(skill)
         self.box.fill(text)
-        self.page.get_by_role("button", name="Send").click()
+        self.page.locator("#submit").click()
+
+    def sign_in(self, token):
+        self.token.fill(token)
+        self.token.blur()
+
+    def open_by_id(self, given):
+        self.page.get_by_label("Task id").fill(given)
+        self.press("Open")
 
     def attach(self, name, content, media_type):
         with self.page.expect_file_chooser() as chooser:
@@ -75,17 +89,20 @@ class Playground:
         self.box.press("ControlOrMeta+v")
         return self.box.input_value()
 
-    def run_curl(self, **environment):
+    def run_curl(self, shell="sh", **environment):
         """Pastes the copied command into a shell, and gives what it prints."""
         program("curl")
         script, environment = self.copy_curl().encode(), clean_environment(**environment)
-        done = subprocess.run("sh", input=script, env=environment, capture_output=True, check=True)
-        return done.stdout.decode()
+        return subprocess.check_output(program(shell), input=script, env=environment).decode()
 
-    def take_error(self, words):
-        """Chromium itself logs each request that fails, even one that the page deals with."""
-        assert [words in error for error in self.errors] == [True]
-        self.errors.clear()
+    def expect_errors(self, words):
+        """Chromium logs each request that fails. More may follow, as the list loads by itself."""
+        self.expected_errors.append(words)
+        if not any(words in error for error in self.errors):
+            self.page.wait_for_event("console", lambda line: words in line.text)
+
+    def unexpected_errors(self):
+        return [it for it in self.errors if not any(words in it for words in self.expected_errors)]
 
 
 # Not for the whole session: while Playwright runs, no other test could start an event loop.
@@ -97,14 +114,27 @@ def chromium():
 
 
 @pytest.fixture
-def playground(chromium):
+def playground(chromium, serve):
+    """Asks for `serve` so that the page closes first: it may still be calling a test's server."""
     with chromium.new_context() as context:
         playground = Playground(context.new_page())
         yield playground
-    assert playground.errors == []
+    assert playground.unexpected_errors() == []
 
 
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("lab"), LAB) as server:
+def site(tmp_path_factory):
+    showcase = Path(__file__).with_name("showcase_agent.py")
+    agents = [LAB, showcase, "loan", "coordinator", "math", "summarizer"]
+    with Server(tmp_path_factory.mktemp("site"), *agents) as server:
         yield server.url
+
+
+@pytest.fixture
+def lab(site):
+    return f"{site}/lab"
+
+
+@pytest.fixture
+def showcase(site):
+    return f"{site}/showcase"

@@ -1,9 +1,12 @@
 """The playground works at whatever address the browser reaches it by."""
 
+import sys
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
-from support.servers import free_port
+from support.servers import Process, answers, free_port
 from support.services import Nginx
 
 pytestmark = pytest.mark.external
@@ -15,7 +18,7 @@ def try_echo(playground, base_url):
     playground.page.on("request", lambda request: asked.append(request.url))
     for slash in ("", "/"):
         playground.open(base_url + slash)
-        playground.press("hello a2a")
+        playground.page.locator(".examples").get_by_text("hello a2a").click()
         expect(playground.answer).to_have_text("Echo: hello a2a")
     assert {url[: len(base_url)] for url in asked} == {base_url}
     assert "Echo: hello a2a" in playground.run_curl()
@@ -53,7 +56,7 @@ def test_it_works_under_a_proxys_prefix(playground, serve, setting, agents):
             proxy_set_header X-Forwarded-Prefix /team/agents;
         }}
     }}"""
-    with Nginx(site, port):
+    with Nginx(site, port), playground.page:  # The page closes before its server.
         if len(agents) > 1:
             playground.page.goto(public)
             playground.page.get_by_role("link", name="Echo Agent").click()
@@ -67,5 +70,20 @@ def test_the_switch_offers_only_the_versions_that_are_served(playground, serve, 
     try_echo(playground, serve("echo", A2A_VERSIONS=versions).url)
     switch = playground.page.get_by_role("group", name="A2A version")
     expect(switch.get_by_role("button")).to_have_text(versions.split(","))
-    lister = playground.page.get_by_role("button", name="List from the agent")
-    expect(lister).to_be_visible(visible="1.0" in versions)
+    playground.press("Start over")
+    playground.rows.last.click()  # The list needs no particular version.
+    expect(playground.answer).to_have_text("Echo: hello a2a")
+
+
+def test_it_works_in_a_host_app_with_that_apps_login(playground, tmp_path):
+    port = free_port()
+    host = Path(__file__).with_name("host_app.py")
+    with Process(tmp_path, [sys.executable, host, port]) as server, playground.page:
+        server.wait_until(lambda: answers(f"http://127.0.0.1:{port}"))
+        playground.page.goto(f"http://127.0.0.1:{port}/login")
+        playground.open(f"http://127.0.0.1:{port}/agents/support")
+        playground.send("my orders")
+        expect(playground.task.locator("strong")).to_have_text("ann")
+        playground.page.reload()
+        playground.rows.get_by_text("my orders").click()
+        expect(playground.task.locator("strong")).to_have_text("ann")

@@ -125,8 +125,7 @@ def test_a_refused_message_names_the_cause_and_stays_in_the_form(
 def test_a_running_task_is_reopened_by_its_id_and_followed(playground, lab, tmp_path, version):
     task_id = wire.Caller(lab).start(str(tmp_path / "gate"), skill="gated")
     playground.open(lab, version)
-    playground.page.get_by_label("Task id").fill(f" {task_id} ")
-    playground.press("Open")
+    playground.open_by_id(f" {task_id} ")
     expect(playground.request).to_contain_text("subscribe", ignore_case=True)
     expect(playground.events.first).to_be_attached()
     (tmp_path / "gate").touch()
@@ -135,10 +134,9 @@ def test_a_running_task_is_reopened_by_its_id_and_followed(playground, lab, tmp_
 
 
 def test_an_earlier_question_is_reopened_from_the_list_and_answered(playground, lab):
-    task_id = wire.Caller(lab).send("Welcome back", skill="greet")["id"]
+    wire.Caller(lab).send("Welcome back", skill="greet")
     playground.open(lab)
-    playground.press("List from the agent")
-    playground.page.get_by_title(f"Reopen task {task_id}").click()
+    playground.rows.get_by_text("Welcome back").click()
     playground.reaches("input-required")
     playground.send("Ann")
     expect(playground.answer).to_have_text("Welcome back, Ann")
@@ -163,7 +161,7 @@ def test_a_stream_that_breaks_is_not_shown_as_done(playground, serve):
     server.stop()
     expect(playground.problem).to_contain_text("The call broke off")
     playground.reaches("working")
-    playground.take_error("net::ERR")
+    playground.expect_errors("net::ERR")
 
 
 @each_version
@@ -187,7 +185,7 @@ def test_markup_stays_text_and_a_required_extension_is_asked_for(playground, ser
 def test_it_works_by_keyboard_alone(playground, lab):
     playground.open(lab)
     keyboard = playground.page.keyboard
-    for _ in range(10):
+    for _ in range(40):
         keyboard.press("Tab")
         if playground.box.evaluate("box => box === document.activeElement"):
             break

@@ -66,6 +66,15 @@ def test_the_copied_command_gives_the_same_answer_in_a_shell(playground, lab, ve
     assert streamed_text(playground.run_curl()) == AWKWARD
 
 
+def test_the_copied_command_runs_in_zsh_whether_short_or_long(playground, lab):
+    playground.open(lab)
+    # Playwright's fill() slows down with each line, so the long text has few.
+    for count, text in enumerate([AWKWARD, AWKWARD + AWKWARD.replace("\n", " ") * 1000], 1):
+        playground.send(text)
+        expect(playground.page.locator(".timeline .completed")).to_have_count(count)
+        assert streamed_text(playground.run_curl("zsh")) == text
+
+
 def test_the_command_is_copied_where_plain_http_hides_the_clipboard(playground, lab):
     playground.page.add_init_script("delete Navigator.prototype.clipboard")
     playground.open(lab)
@@ -76,9 +85,9 @@ def test_a_token_is_sent_but_never_shown_copied_or_stored(playground, serve):
     secret, page = "sesame-42", playground.page
     playground.open(serve("echo", A2A_TOKENS=f"ann:{secret}").url)
     playground.send("let me in")
-    expect(playground.problem).to_contain_text("Credentials are missing")
+    expect(playground.problem).to_contain_text("Enter your token")
     expect(page.get_by_label("Token")).to_be_focused()
-    playground.take_error("401")
+    playground.expect_errors("401")
     page.get_by_label("Token").fill(f"“{secret}”")
     playground.press("Send")
     expect(playground.problem).to_contain_text("A token is ASCII")

@@ -69,7 +69,7 @@ def test_artifacts_and_history_come_as_asked(client, listed):
 
 def test_pages_skip_and_repeat_nothing_while_tasks_arrive(client, listed, monkeypatch):
     with monkeypatch.context() as clock:
-        clock.setattr("flask_a2a.tasks.store.timestamp", lambda: "2020-01-01T00:00:00.000Z")
+        clock.setattr("flask_a2a.store.timestamp", lambda: "2020-01-01T00:00:00.000Z")
         tied = [send(client, context="c") for _ in range(6)]
     pages = [listed(contextId="c", pageSize=2)]
     while token := pages[-1]["nextPageToken"]:

@@ -9,6 +9,7 @@ CARD = "/.well-known/agent-card.json"
 SEND = dict(zip(VERSIONS, METHODS["send"], strict=True))
 ADA = {"Authorization": "Bearer secret"}
 OLDER = {"url", "protocolVersion", "preferredTransport", "security", "authentication"}
+OLDER |= {"additionalInterfaces"}
 
 
 def test_every_field_that_an_author_sets_is_on_the_card(make_agent):
@@ -48,7 +49,9 @@ def test_one_card_spells_its_interfaces_and_credentials_for_every_version(lab_cl
         ("http://localhost", "JSONRPC", "1.0"),
         ("http://localhost", "HTTP+JSON", "1.0"),
         ("http://localhost", "JSONRPC", "0.3"),
+        ("http://localhost", "HTTP+JSON", "0.3"),
     ]
+    assert card["additionalInterfaces"] == [{"url": "http://localhost", "transport": "HTTP+JSON"}]
     assert (card["protocolVersion"], card["preferredTransport"]) == ("0.3.0", "JSONRPC")
     assert card["securitySchemes"]["bearer"] == {
         "httpAuthSecurityScheme": {"scheme": "bearer"},
@@ -165,6 +168,8 @@ def test_only_the_listed_versions_are_served(lab_client, served):
         reply = rpc(client, method, sending(version=version)).json
         assert reply.get("error", {}).get("code") == (None if version == served else -32009)
     assert client.get("/tasks").status_code == (200 if served == "1.0" else 400)
+    assert client.get("/v1/tasks").status_code == (200 if served == "0.3" else 400)
+    assert ("additionalInterfaces" in card) == (served == "0.3")
     old = sending(version="0.1")
     for reply in (
         client.post("/api/v1/tasks/send", json=old),
@@ -196,7 +201,7 @@ def extended(make_agent):
 @pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize("asked", ["", "urn:example:tone:1", "urn:example:units:2"])
 def test_a_send_without_a_required_extension_is_told_its_uri(extended, version, asked):
-    assert extended.get(CARD).json["capabilities"]["extensions"] == EXTENSIONS
+    assert extended.get(CARD).json["capabilities"]["extensions"][:-1] == EXTENSIONS
     reply = rpc(
         extended, SEND[version], sending(version=version), headers={"A2A-Extensions": asked}
     )

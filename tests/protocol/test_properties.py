@@ -8,9 +8,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from flask_a2a import Failed, InputRequired, Message
-from flask_a2a.protocol import jsontext
-from flask_a2a.protocol.dialects import DIALECTS
-from flask_a2a.protocol.operations import Operation, SendParams
+from flask_a2a.client.interface import DIALECTS
+from flask_a2a.params import Operation, SendParams
+from flask_a2a.wire import read_json, write_json
 from support.replies import events_of, rpc, sending
 from support.servers import eventually
 from support.wire import METHODS, VERSIONS, state, text, unwrap
@@ -59,7 +59,7 @@ def exactly(message, version):
 
 
 def over_the_wire(value):
-    return jsontext.read(jsontext.write(value))
+    return read_json(write_json(value))
 
 
 @pytest.mark.parametrize("version", VERSIONS)

@@ -1,17 +1,14 @@
 """Push notifications: the config operations, and delivery to a real receiver on loopback."""
 
-import json
-import threading
 import time
-from collections import defaultdict
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from support.deployments import DEPLOYMENTS, deploy
+from support.deployments import DEPLOYMENTS, PGBOUNCER, deploy
+from support.receiver import Receiver
 from support.replies import rpc, sending
 from support.servers import LAB, eventually
-from support.wire import VERSIONS, Caller, Refused, state, text, unwrap
+from support.wire import VERSIONS, Caller, Refused, text, unwrap
 
 SET = {
     "1.0": "CreateTaskPushNotificationConfig",
@@ -20,48 +17,13 @@ SET = {
 }
 
 
-class Receiver(ThreadingHTTPServer):
-    """Keeps each post under its path. `answer` gives a path's HTTP status, in its own time."""
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        self.posts = defaultdict(list)
-        self.headers = []
-        self.closed = threading.Event()
-        self.answer = lambda path: 204
-
-    def states(self, path="/hook"):
-        return [found for post in self.posts[path] if (found := state(unwrap(post)))]
-
-    def wait_for(self, wanted, path="/hook"):
-        eventually(lambda: wanted in self.states(path))
-        return self.states(path)
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.headers.append(self.headers)
-        self.server.posts[self.path].append(body)
-        self.send_response(self.server.answer(self.path))
-        self.send_header("Location", "/elsewhere")
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
 def receiver():
     with Receiver() as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
-        server.closed.set()
-        server.shutdown()
 
 
-@pytest.fixture(scope="module", params=DEPLOYMENTS)
+@pytest.fixture(scope="module", params=[*DEPLOYMENTS, PGBOUNCER])
 def lab(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("push")
     with deploy(request.param, folder, A2A_PUSH_HOSTS="127.0.0.1") as deployment:
@@ -152,9 +114,9 @@ def test_a_webhook_repeated_with_each_message_fires_once(client, receiver):
 
 @pytest.mark.parametrize("fault", ["redirect", "silence"])
 def test_retries_are_bounded_and_follow_no_redirect(client, receiver, monkeypatch, caplog, fault):
-    monkeypatch.setattr("flask_a2a.tasks.push.RETRY_WAITS", (0.01, 0.01))
+    monkeypatch.setattr("flask_a2a.ext.webhooks.delivery.RETRY_WAITS", (0.01, 0.01))
     if fault == "silence":
-        monkeypatch.setattr("flask_a2a.tasks.push.TIMEOUTS", (4, 0.1))
+        monkeypatch.setattr("flask_a2a.ext.webhooks.posting.POST_SECONDS", 0.2)
     receiver.answer = lambda path: 307 if fault == "redirect" else receiver.closed.wait() and 204
     task_id = send(client, skill="greet")
     path = f"/tasks/{task_id}/pushNotificationConfigs"

@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from support.servers import COMMAND, LAB, Process, Server
-from support.services import PostgreSQL, Redis
+from support.services import PgBouncer, PostgreSQL, Redis
 
 POSTGRESQL = pytest.param("postgresql", marks=pytest.mark.external)
 CELERY = pytest.param("postgresql-celery", marks=pytest.mark.external)
+PGBOUNCER = pytest.param("postgresql-pgbouncer", marks=pytest.mark.external)
 DEPLOYMENTS = ["sqlite", "sqlite-gevent", POSTGRESQL, CELERY]
 STORES = ["sqlite", POSTGRESQL]
 
@@ -68,6 +69,8 @@ def deploy(kind, folder, servers=2, workers=2, agent=LAB, **environment):
         if "postgresql" in kind:
             lab.postgresql = stack.enter_context(PostgreSQL())
             environment["A2A_DATABASE_URL"] = lab.postgresql.url
+        if "pgbouncer" in kind:
+            environment["A2A_DATABASE_URL"] = stack.enter_context(PgBouncer(lab.postgresql)).url
         if "celery" in kind:
             lab.redis = stack.enter_context(Redis())
             environment["A2A_BROKER_URL"] = lab.redis.url

@@ -1,84 +1,125 @@
-"""Follows a page of the docs as a reader would, against real servers.
+"""Follows a page of the docs as a reader would: in a terminal, against real servers.
 
-A `python title="NAME"` block is saved under that name, and any other `python` block is run.
-An `sh` block is run, and a `json` or `text` block straight after it is what it must print.
-There, white space is ignored and "…" stands for an id or a time. A block after an HTML comment is
-left out, unless the comment is "Served by: COMMAND".
+A `python title="NAME"` block is saved under that name. An `sh` block is pasted into one lasting
+shell, and a `json` or `text` block straight after it is what the terminal must show. There, white
+space is ignored, "…" stands for an id or a time, and what follows "> " is typed at that prompt.
+A block after an HTML comment is left out, unless the comment is "Served by: COMMAND".
+
+The reader starts in a clone that has a .venv. Only the ports differ from those on the page.
 """
 
 import os
+import pty
 import re
+import select
 import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
-from pathlib import Path
 
-from support.servers import ROOT, Process, answers, clean_environment, free_port
+from support.servers import NO_MODEL, ROOT, Process, answers, clean_environment, free_port
 
 BLOCK = re.compile(r"^(<!-- [^\n]*-->\n)?```(\w+)(?: title=\"(.*?)\")?\n(.*?)^```\n", re.M | re.S)
-STARTS_A_SERVER = re.compile(r"flask-a2a serve|python \S*(plain_echo|_agent|receiver)\.py$", re.M)
-TASK_ID = re.compile(r'"(?:id|taskId)": ?"([0-9a-f-]{36})"')
+STARTS_A_SERVER = re.compile(r"flask-a2a serve|python (plain_echo|receiver)\.py$", re.M)
+COLOUR = re.compile(r"\x1b\[[\d;]*m")
+KEEP_ALIVE = ": waiting"  # A stream says this when a busy machine keeps it quiet for long.
+# The tests blank these, and a blank variable would hide the reader's .env.
+NO_BLANKS = f"unset {' '.join(NO_MODEL)}\n"
+
+
+class Terminal(ExitStack):
+    """A shell that keeps its variables and its folder, and whose commands see a real terminal."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self._pasted = folder.parent / "pasted.sh"
+        self._screen, device = pty.openpty()
+        self.callback(os.close, self._screen)
+        self.callback(os.close, device)
+        self._device = os.ttyname(device)
+        self._shell = self.enter_context(
+            subprocess.Popen(
+                ["bash", "-o", "pipefail"],
+                cwd=folder,
+                env=clean_environment(),
+                stdin=subprocess.PIPE,
+                text=True,
+            )
+        )
+        self.callback(self._shell.kill)
+        self._shell.stdin.write(f"{NO_BLANKS}trap 'failed=yes' ERR\n")
+
+    def run(self, commands, typed=()):
+        """Gives what the screen shows, and whether any of the commands failed."""
+        self._pasted.write_text(commands)
+        paste = f'failed=no; . "{self._pasted}"; echo "[failed: $failed]"'
+        print(f"{{ {paste}; }} <>{self._device} >&0 2>&0", file=self._shell.stdin, flush=True)
+        screen, typed = b"", list(typed)
+        while not (end := re.search(rb"\[failed: (\w+)\]\r\n", screen)):
+            assert select.select([self._screen], [], [], 120)[0], f"{commands}\nhangs at\n{screen}"
+            screen += os.read(self._screen, 4096)
+            if screen.endswith(b"\n> "):
+                os.write(self._screen, f"{typed.pop(0) if typed else ''}\n".encode())
+        return screen[: end.start()].decode(), end[1] == b"yes"
+
+    def value_of(self, variable):
+        return self.run(f'printf %s "${variable}"')[0]
 
 
 class Reader(ExitStack):
     def __init__(self, folder, ports=()):
         super().__init__()
-        self.folder = folder
-        self.ports = {shown: str(free_port()) for shown in ("5000", "8000", "9000")} | dict(ports)
+        self.ports = {shown: str(free_port()) for shown in ("8000", "9000")} | dict(ports)
         self.servers = {}
-        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        self.environment = {"PATH": path, "PORT": self.ports["5000"]}
-        for name in ("agents", "clients"):
-            shutil.copytree(ROOT / name, folder / name)
+        clone = folder / "flask-a2a"
+        shutil.copytree(ROOT / "agents", clone / "agents")
+        (clone / ".venv").symlink_to(sys.prefix)
+        self.terminal = self.enter_context(Terminal(clone))
 
     def follow(self, page):
-        """Gives each block that is run: its match, the match of what is shown, and its output."""
-        blocks = list(BLOCK.finditer(page))
+        """Asserts that each command does as the page shows. Gives how many outputs it compared."""
+        blocks, compared = list(BLOCK.finditer(page)), 0
         for block, following in zip(blocks, [*blocks[1:], None], strict=True):
             comment, language, title, source = block.groups()
             source = re.sub(r"\b\d{4,5}\b", lambda port: self.ports.get(port[0], port[0]), source)
+            adjacent = following and not page[block.end() : following.start()].strip()
+            shown = following[4] if adjacent and following[2] in ("json", "text") else None
             if served := re.match("<!-- Served by: (.*) -->", comment or ""):
-                self._start(served[1])
-            if (comment and not served) or language not in ("sh", "python"):
+                self._start(served[1], None)
+            elif comment:
                 continue
             if title:
-                (self.folder / title).write_text(source)
-            elif language == "sh" and STARTS_A_SERVER.search(source):
-                self._start(source)
-            else:
-                adjacent = following and not page[block.end() : following.start()].strip()
-                shown = following if adjacent and following[2] in ("json", "text") else None
-                yield block, shown, self._run(language, source)
+                with open(f"{self.terminal.value_of('PWD')}/{title}", "w") as file:
+                    file.write(source)
+            elif language == "sh":
+                (self._start if STARTS_A_SERVER.search(source) else self._run)(source, shown)
+                compared += shown is not None
+        return compared
 
-    def _start(self, command):
-        shown = "5000" if "plain_echo" in command else "9000" if "receiver" in command else "8000"
-        if shown in self.servers:
-            self.servers[shown].stop()
-        command = command.replace("flask-a2a serve", f"flask-a2a serve --port {self.ports['8000']}")
-        server = Process(self.folder, ["bash", "-ec", command], **self.environment)
-        self.servers[shown] = self.enter_context(server)
-        server.wait_until(lambda: answers(f"http://127.0.0.1:{self.ports[shown]}/health"))
+    def _start(self, command, shown):
+        """Starts a server as if in another terminal, once the last one on its port has stopped."""
+        port = self.ports["9000" if "receiver" in command else "8000"]
+        if port in self.servers:
+            self.servers[port].stop()
+        command = command.replace("flask-a2a serve", f"flask-a2a serve --port {port}")
+        folder, path = map(self.terminal.value_of, ["PWD", "PATH"])
+        server = Process(folder, ["bash", "-ec", NO_BLANKS + command], PATH=path)
+        self.servers[port] = self.enter_context(server)
+        server.wait_until(lambda: answers(f"http://127.0.0.1:{port}/health"))
+        if shown:  # The log of its requests comes after that.
+            assert _pattern(shown).match(self._comparable(server.log)), server.log
 
-    def _run(self, language, source):
-        ended = subprocess.run(
-            ["bash", "-ec", source] if language == "sh" else [sys.executable, "-c", source],
-            cwd=self.folder,
-            env=clean_environment(**self.environment),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
-        assert ended.returncode == 0, f"{source}\n{ended.stdout}{ended.stderr}"
-        if task := TASK_ID.search(ended.stdout):
-            self.environment["TASK"] = task[1]
-        output = ended.stdout.replace(": waiting\n", "")
+    def _run(self, commands, shown):
+        screen, failed = self.terminal.run(commands, re.findall("^> (.*)", shown or "", re.M))
+        report = f"{commands}\nprinted\n{screen}"
+        assert failed == (shown or "").startswith("Error:"), report
+        assert _pattern(shown or "").fullmatch(self._comparable(screen)), report
+
+    def _comparable(self, output):
         for shown, real in self.ports.items():
             output = output.replace(f":{real}", f":{shown}")
-        return output
+        return "".join(COLOUR.sub("", output).replace(KEEP_ALIVE, "").split())
 
 
-def matches(shown, output):
-    pattern = '[^"]*'.join(map(re.escape, "".join(shown.split()).split("…")))
-    return bool(re.fullmatch(pattern, "".join(output.split())))
+def _pattern(shown):
+    return re.compile('[^"]+?'.join(map(re.escape, "".join(shown.split()).split("…"))))

@@ -19,10 +19,15 @@ class Raw:
 
 
 def sse(*results):
-    lines = [
-        f"data: {json.dumps(each if 'error' in each else {'result': each})}\n\n" for each in results
-    ]
-    return Raw([line.encode() for line in lines], headers={"Content-Type": "text/event-stream"})
+    """A str is sent as it is."""
+
+    def data(each):
+        if isinstance(each, str):
+            return each
+        return json.dumps(each if "error" in each else {"result": each})
+
+    lines = [f"data: {data(each)}\n\n".encode() for each in results]
+    return Raw(lines, headers={"Content-Type": "text/event-stream"})
 
 
 def message(*parts):
@@ -38,12 +43,34 @@ def task(state="COMPLETED", *parts, said=None, **more):
     }
 
 
+def status(state, said=None):
+    return {"statusUpdate": {"taskId": "t-1", "status": task(state, said=said)["task"]["status"]}}
+
+
+def chunk(*parts, append=True):
+    artifact = {"artifactId": "a", "parts": message(*parts)["parts"]}
+    return {"artifactUpdate": {"taskId": "t-1", "artifact": artifact, "append": append}}
+
+
 def error(code, words):
     return {"error": {"code": code, "message": words}}
 
 
+def in_turn(*replies):
+    """Gives each reply once, and then the last for good."""
+    left = list(replies)
+    return lambda: left.pop(0) if len(left) > 1 else left[0]
+
+
+def streamed(agent, **options):
+    return "".join(update.text for update in agent.stream("hi", **options))
+
+
 class Scripted(ThreadingHTTPServer):
-    """`replies` gives a result, an error or a Raw for each JSON-RPC method, and for each path."""
+    """`replies` gives a result, an error or a Raw for each JSON-RPC method, and for each path.
+
+    A connection stays open after a reply that has a Content-Length, if `keeps_alive` is set.
+    """
 
     def __init__(self, **replies):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -61,8 +88,9 @@ class Scripted(ThreadingHTTPServer):
             "skills": [{"id": "sum", "name": "Sum", "description": "Adds.", "tags": ["sum"]}],
         }
         self.replies = {CARD_PATH: self.card} | replies
-        self.asked, self.headers = [], []
-        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+        self.asked, self.headers, self.connections = [], [], []
+        self.keeps_alive = False
+        threading.Thread(target=self.serve_forever, args=[0.005], daemon=True).start()
 
     def stop(self):
         self.shutdown()
@@ -70,6 +98,13 @@ class Scripted(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
+    def setup(self):
+        super().setup()
+        self.server.connections.append(self.connection)
+        self.protocol_version = "HTTP/1.1" if self.server.keeps_alive else "HTTP/1.0"
+
     def do_GET(self):
         self._reply(self.path, Raw([b"Not here"], 404))
 
@@ -84,7 +119,9 @@ class _Handler(BaseHTTPRequestHandler):
         reply = reply() if callable(reply) else reply
         if not isinstance(reply, Raw):
             bare = self.command == "GET" or "error" in reply
-            reply = Raw([json.dumps(reply if bare else {"result": reply}).encode()])
+            body = json.dumps(reply if bare else {"result": reply}).encode()
+            reply = Raw([body], headers={"Content-Length": len(body)})
+        self.close_connection |= "Content-Length" not in reply.headers
         if reply.status:
             self.send_response_only(reply.status)
             for header in reply.headers.items():

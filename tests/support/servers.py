@@ -1,5 +1,6 @@
 """Real server processes on loopback."""
 
+import itertools
 import os
 import re
 import shutil
@@ -20,10 +21,17 @@ LAB = ROOT / "tests" / "agents" / "lab_agent.py"
 COMMAND = [sys.executable, "-m", "flask_a2a"]
 # Blank and not absent, because a .env fills in only what is absent.
 NO_MODEL = {"OPENAI_API_KEY": "", "OPENAI_BASE_URL": ""}
+PORT_STEPS = itertools.count(os.getpid() * 97)
+
+
+def slow(*values):
+    """Cases that each start several processes. `make test` leaves them to `make test-all`."""
+    return [pytest.param(value, marks=pytest.mark.external) for value in values]
 
 
 def clean_environment(**extra):
-    kept = {k: v for k, v in os.environ.items() if not k.startswith(("A2A_", "OPENAI_"))}
+    developers_own = ("A2A_", "OPENAI_", "OTEL_", "PYTEST_")
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(developers_own)}
     given = {name: str(value) for name, value in extra.items()}
     return kept | NO_MODEL | {"PYTHONUNBUFFERED": "1"} | given
 
@@ -38,8 +46,13 @@ def eventually(condition, seconds=30):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """One that stays free: the kernel's own choices lie higher, and each worker has its range."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    for step in itertools.islice(PORT_STEPS, 500):
+        port = 20_000 + worker % 24 * 500 + step % 500
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("No port is free")
 
 
 def answers(url):

@@ -1,4 +1,4 @@
-"""Throwaway PostgreSQL, Redis and nginx servers on loopback, from the installed programs."""
+"""Throwaway PostgreSQL, PgBouncer, Redis and nginx on loopback, from the installed programs."""
 
 import os
 import pwd
@@ -94,6 +94,39 @@ class PostgreSQL(Service):
     def is_ready(self):
         with suppress(psycopg.OperationalError), psycopg.connect(self.url):
             return True
+
+
+class PgBouncer(Service):
+    """In transaction mode, with so few server connections that its clients must share them."""
+
+    def __init__(self, postgresql):
+        super().__init__()
+        self.postgresql = postgresql
+
+    @property
+    def url(self):
+        return self.postgresql.url.replace(f":{self.postgresql.port}/", f":{self.port}/")
+
+    def command(self):
+        files = {
+            "users.txt": f'"agent" "{PASSWORD}"',
+            "pgbouncer.ini": f"""[databases]
+                postgres = host=127.0.0.1 port={self.postgresql.port}
+                [pgbouncer]
+                listen_addr = 127.0.0.1
+                listen_port = {self.port}
+                unix_socket_dir =
+                auth_type = scram-sha-256
+                auth_file = users.txt
+                pool_mode = transaction
+                default_pool_size = 4
+                server_round_robin = 1
+                server_login_retry = 1""",
+        }
+        for name, content in files.items():
+            (self.folder / name).write_text(f"{content}\n")
+            (self.folder / name).chmod(0o644)
+        return [program("pgbouncer", f"{os.environ['PATH']}{os.pathsep}/usr/sbin"), "pgbouncer.ini"]
 
 
 class Redis(Service):

@@ -5,7 +5,7 @@ import importlib
 import click
 
 # Each is a module here, with a click command of the same name.
-COMMANDS = ("serve", "new", "send", "card", "task", "check", "worker")
+COMMANDS = ("serve", "new", "send", "card", "task", "check", "mcp", "worker")
 
 
 class Commands(click.Group):

@@ -1,6 +1,7 @@
 """What the commands that call an agent share: their options, and their exit codes."""
 
 import functools
+import logging
 import re
 import shlex
 import sys
@@ -12,11 +13,12 @@ import click
 import requests
 
 from ..client import RemoteAgent, TimedOut, Unauthorized, Unreachable, discover
+from ..client.deadline import Deadline, log
 from ..client.errors import InvalidCall
-from ..client.http import Deadline, is_secret
+from ..client.http import is_secret
 from ..client.remote import TIMEOUT
-from ..protocol.errors import A2AError
-from .output import note, printable
+from ..errors import A2AError, SettingError
+from .output import Display, note, printable
 
 EXIT_CODES: dict[type, int] = {InvalidCall: 2, Unreachable: 3, Unauthorized: 4, TimedOut: 5}
 INTERRUPTED = 130
@@ -27,6 +29,9 @@ OPTIONS = [
     click.option("--bearer", metavar="TOKEN", help="Sent as Authorization: Bearer."),
     click.option("--api-key", metavar="KEY", help="Sent in the header that the card names."),
     click.option("--header", "-H", "headers", multiple=True, metavar='"NAME: VALUE"'),
+    click.option(
+        "--verify", metavar="JWKS_URL", help="Refuse a card that these keys did not sign."
+    ),
     click.option("--a2a-version", metavar="1.0|0.3|0.1", help="By default, the card decides."),
     click.option(
         "--timeout",
@@ -41,7 +46,7 @@ OPTIONS = [
 
 
 @dataclass
-class Call:
+class Invocation:
     """One run of a command, against one agent."""
 
     url: str
@@ -52,6 +57,7 @@ class Call:
     deadline: Deadline
     as_json: bool
     curl: bool
+    verify: str | None
 
     def discover(self) -> RemoteAgent:
         return discover(
@@ -62,7 +68,11 @@ class Call:
             version=self.version,
             timeout=self.deadline.left(),
             on_request=(lambda request: note(self._as_curl(request))) if self.curl else None,
+            verify=self.verify,
         )
+
+    def display(self, live: bool = False) -> Display:
+        return Display(self.url, self.as_json, live, self.verify)
 
     def _as_curl(self, request: requests.PreparedRequest) -> str:
         """Each secret becomes a shell variable, so the command works once that is set."""
@@ -76,7 +86,7 @@ class Call:
                 words += ["-H", '"Authorization: Bearer $TOKEN"']
             elif self.api_key and value == self.api_key.strip():
                 words += ["-H", f'{shlex.quote(f"{name}:")}" $API_KEY"']
-            elif name.lower() in {*given, "accept", "content-type", "a2a-version"}:
+            elif name.lower() in {*given, "accept", "content-type", "a2a-version", "x-file-base64"}:
                 words += ["-H", shlex.quote(f"{name}: {value}")]
         if not isinstance(request.body, bytes):
             return " ".join(words)
@@ -87,7 +97,7 @@ class Call:
 
 
 def calling(command: Callable[..., int]) -> Callable[..., None]:
-    """Gives a command a URL and the shared options, as a Call. It returns its exit code."""
+    """Gives a command a URL and the shared options, as an Invocation. It returns its exit code."""
 
     @functools.wraps(command)
     def run(
@@ -99,17 +109,25 @@ def calling(command: Callable[..., int]) -> Callable[..., None]:
         timeout: float,
         output: str,
         curl: bool,
+        verify: str | None,
         **own: Any,
     ) -> None:
         if not all(":" in header for header in headers):
             raise click.UsageError('Write each header as --header "Name: value".')
         pairs = {name.strip(): value for name, _, value in (h.partition(":") for h in headers)}
+        if sys.stderr.isatty():  # A person should see why the command waits.
+            log.addHandler(logging.StreamHandler())
+            log.setLevel(logging.INFO)
         deadline = Deadline(timeout)
-        call = Call(url, bearer, api_key, pairs, a2a_version, deadline, output == "json", curl)
+        call = Invocation(
+            url, bearer, api_key, pairs, a2a_version, deadline, output == "json", curl, verify
+        )
         try:
             sys.exit(command(call, **own))
         except KeyboardInterrupt:
             sys.exit(INTERRUPTED)
+        except SettingError as error:  # An extra is missing.
+            raise click.ClickException(str(error)) from None
         except A2AError as error:
             if isinstance(error, TimedOut):  # The client was given only what remained.
                 error.args = (f"The call timed out after {timeout:g} s (--timeout).",)

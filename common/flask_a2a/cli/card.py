@@ -3,13 +3,15 @@
 import click
 
 from ..client.card import claimed, has_capability
-from .calling import Call, calling
+from ..client.tidy import fields
+from .calling import Invocation, calling
 from .output import say, say_json
+from .schemas import describe_fields
 
 
 @click.command()
 @calling
-def card(call: Call) -> int:
+def card(call: Invocation) -> int:
     """Show the card of the agent at URL. With -o json, the whole of it."""
     agent = call.discover()
     if call.as_json:
@@ -21,10 +23,13 @@ def card(call: Call) -> int:
         say(str(interface))
     for label, name in ("Streaming", "streaming"), ("Webhooks", "pushNotifications"):
         say(f"{label}: {'yes' if has_capability(agent.card, name) else 'no'}")
-    if isinstance(schemes := agent.card.get("securitySchemes"), dict) and schemes:
+    if isinstance(schemes := fields(agent.card).get("securitySchemes"), dict) and schemes:
         say(f"Credentials: {', '.join(schemes)}")
     for skill in agent.skills:
         say(f"\nSkill {skill.id}: {skill.description}")
+        for label, schema in ("Takes", skill.input_schema), ("Gives", skill.output_schema):
+            if schema and (lines := describe_fields(schema)):
+                say("\n    ".join([f"  {label}:", *lines]))
         for example in skill.examples:
             say(f"  Example: {example}")
     return 0

@@ -5,19 +5,19 @@ from dataclasses import asdict
 import click
 
 from ..client.check import GENERATIONS, Check, Verdict
-from .calling import Call, calling
+from .calling import Invocation, calling
 from .output import note, say, say_json
 
 
 @click.command()
 @calling
 @click.option("--text", help="The test message. By default, the card's first example.")
-def check(call: Call, text: str | None) -> int:
+def check(call: Invocation, text: str | None) -> int:
     """Try the agent at URL as each generation of client would. This sends it test messages."""
     agent = call.discover()
     text = text or next(iter(agent.examples), "hello")
     note(f"Sending {agent.name} a test message, up to twice for each interface: {text[:60]!r}")
-    checker = Check(agent, text, call.deadline)
+    checker = Check(agent, text, call.deadline, call.verify)
     verdicts = []
     for generation in [call.version.strip()[:3]] if call.version else GENERATIONS:
         verdicts.append(verdict := checker.verdict(generation))

@@ -9,41 +9,37 @@ from .loading import bundled, bundled_agents
 
 # For each template: a message, the state that it leads to, and words that the reply holds.
 FIRST_CHECKS = {
-    "booking": ("A room in Tokyo", "INPUT_REQUIRED", "How many nights"),
-    "coordinator": ("Taxi $12.50", "FAILED", "COORDINATOR_AGENTS"),
-    "countdown": ("1", "COMPLETED", "Liftoff!"),
-    "echo": ("hello", "COMPLETED", "Echo: hello"),
-    "math": ("1, 2, 3", "COMPLETED", "The sum is: 6"),
-    "summarizer": ("Bees dance to give directions.", "COMPLETED", "Bees dance"),
+    "booking": ("A room in Tokyo", "input-required", "How many nights"),
+    "chat": ("What is 6 * 7?", "failed", "OPENAI_API_KEY"),
+    "coordinator": ("Taxi $12.50", "failed", "COORDINATOR_AGENTS"),
+    "countdown": ("1", "completed", "Liftoff!"),
+    "echo": ("hello", "completed", "Echo: hello"),
+    "loan": ("amount=200000 rate=4.5", "completed", "1013.37"),
+    "math": ("1, 2, 3", "completed", "The sum is: 6"),
+    "orchestrator": ("Add 1, 2 and 3.", "failed", "OPENAI_API_KEY"),
+    "summarizer": ("Bees dance to give directions.", "completed", "Bees dance"),
 }
 
 TEST = '''\
 """Run it with: python test_{name}_agent.py (or pytest)"""
 
 import os
-import tempfile
 import unittest
 
-# Before the import, which reads the settings: a throwaway store, no credentials and no model.
-FOLDER = tempfile.TemporaryDirectory()
-os.environ["A2A_DATABASE_URL"] = f"sqlite:///{{FOLDER.name}}/tasks.db"
-for setting in ("A2A_TOKENS", "A2A_BROKER_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL"):
-    os.environ[setting] = ""
+from flask_a2a.testing import connect
+
+# Before the import, which reads them, so that a test never calls a model that you pay for.
+os.environ.update(OPENAI_API_KEY="", OPENAI_BASE_URL="")
 
 from {name}_agent import app  # noqa: E402
 
 
-def send(text):
-    message = {{"messageId": "1", "role": "ROLE_USER", "parts": [{{"text": text}}]}}
-    return app.test_client().post("/message:send", json={{"message": message}}).json["task"]
-
-
 class TestAgent(unittest.TestCase):
     def test_it_answers(self):
-        task = send("{text}")
-        self.assertEqual(task["status"]["state"], "TASK_STATE_{state}")
-        [answer] = task.get("artifacts") or [task["status"]["message"]]
-        self.assertIn("{words}", answer["parts"][0]["text"])
+        with connect(app) as agent:  # In this process, on a store of its own.
+            task = agent.send("{text}")
+        self.assertEqual(task.state, "{state}")
+        self.assertIn("{words}", task.text or task.message)
 
 
 if __name__ == "__main__":

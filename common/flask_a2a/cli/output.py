@@ -12,9 +12,10 @@ from typing import Any
 
 import click
 
-from ..client import Task, Update
-from ..protocol.file import File
-from ..protocol.model import FINAL, RESTING, WAITING, State
+from ..client import Update
+from ..client.results import RemoteTask
+from ..file import File
+from ..model import INTERRUPTED, TERMINAL, TURN_OVER, State
 
 # Controls, bidirectional overrides, and halves of surrogate pairs. Tabs and line ends stay.
 UNSAFE = re.compile(
@@ -44,23 +45,26 @@ def note(text: str) -> None:
 class Display:
     """Shows one turn of a task: its updates as they come, and then its outcome."""
 
-    def __init__(self, url: str, as_json: bool, live: bool = False) -> None:
+    def __init__(
+        self, url: str, as_json: bool, live: bool = False, verify: str | None = None
+    ) -> None:
         self.task_id: str | None = None
         self._url = url
+        self._verify = verify
         self._as_json = as_json
         self._live = live and not as_json
         self._streamed = False
         self._mid_line = False
 
-    def watch(self, updates: Iterable[Update]) -> Task:
+    def watch(self, updates: Iterable[Update]) -> RemoteTask:
         progress = ""
         try:
             for update in updates:
                 self.task_id = update.task_id
-                if update.state not in RESTING and update.message not in ("", progress):
+                if update.state not in TURN_OVER and update.message not in ("", progress):
                     progress = update.message
                     self._show_progress(progress)
-                if self._live and update.text and update.state not in WAITING:
+                if self._live and update.text and update.state not in INTERRUPTED:
                     say(update.text, end="")
                     self._streamed, self._mid_line = True, not update.text.endswith("\n")
         finally:
@@ -73,35 +77,44 @@ class Display:
         if sys.stderr.isatty() and not (self._mid_line and sys.stdout.isatty()):
             click.secho(printable(words), err=True, dim=True)
 
-    def finish(self, task: Task) -> int:
+    def finish(self, task: RemoteTask) -> int:
         """Shows the outcome, and returns the exit code."""
         if self._as_json:
             say_json(task.to_wire())
         elif task.state is State.COMPLETED:
             self._show_answer(task)
-        if task.state in WAITING:
+        if task.state in INTERRUPTED:
             command = ["flask-a2a", "send", self._url, "ANSWER", "--task-id", str(task.id)]
+            command += ["--verify", self._verify] if self._verify else []
             note(f"{question(task)}\nTo answer: {shlex.join(command)}")
             return WAITS_FOR_INPUT
-        if task.state in FINAL:
+        if task.state in TERMINAL:
             task.raise_for_state()
         else:
             note(f"The task is {task.state}. {task.message}".strip())
         return 0
 
-    def _show_answer(self, task: Task) -> None:
+    def _show_answer(self, task: RemoteTask) -> None:
         if task.text and not self._streamed:
             say(task.text, end="" if task.text.endswith("\n") else "\n")
         elif not task.text and task.data is not None:
             say_json(task.data)
-        if task.message and not task.text:
+        if task.message and _on_one_line(task.message) not in _on_one_line(task.text):
             note(task.message)
         for file in task.files:
             note(f"A file, not fetched: {file.url}" if file.url else f"Saved {save(file)}")
 
 
-def question(task: Task) -> str:
-    return task.message or task.text or f"The task is {task.state}."
+def _on_one_line(text: str) -> str:
+    return text.replace("\n", "")
+
+
+def question(task: RemoteTask) -> str:
+    """Its words. Its data, such as a form's schema, is shown only for want of any."""
+    if words := task.message or task.text:
+        return words
+    data = "" if task.data is None else json.dumps(task.data, ensure_ascii=False)
+    return f"The task is {task.state}. {data}".strip()
 
 
 def save(file: File) -> Path:

@@ -6,13 +6,14 @@ from typing import Any
 
 import click
 
-from ..client import RemoteAgent, Task
-from ..client.http import Deadline
-from ..protocol import jsontext
-from ..protocol.errors import UnreadableFile
-from ..protocol.file import File
-from ..protocol.model import RESTING, WAITING
-from .calling import Call, calling
+from ..client import RemoteAgent
+from ..client.deadline import Deadline
+from ..client.results import RemoteTask
+from ..errors import UnreadableFile
+from ..file import File
+from ..model import INTERRUPTED, TURN_OVER
+from ..wire import read_json
+from .calling import Invocation, calling
 from .output import Display, note, question, say
 
 CANCEL_TIMEOUT = 5
@@ -29,7 +30,7 @@ def _read_text(_context: click.Context, _parameter: click.Parameter, text: str |
 
 def _read_data(_context: click.Context, _parameter: click.Parameter, text: str | None) -> Any:
     try:
-        return None if text is None else jsontext.read(os.fsencode(text))
+        return None if text is None else read_json(os.fsencode(text))
     except ValueError as error:
         raise click.BadParameter(f"This is not JSON: {error}.") from None
 
@@ -44,7 +45,7 @@ def _read_data(_context: click.Context, _parameter: click.Parameter, text: str |
 @click.option("--async", "detach", is_flag=True, help="Print the task's id, and do not wait.")
 @click.option("--task-id", "task", metavar="ID", help="Answer a task that waits for input.")
 @click.option("--context-id", metavar="ID", help="Start a task in an earlier conversation.")
-def send(call: Call, stream: bool, detach: bool, **message: Any) -> int:
+def send(call: Invocation, stream: bool, detach: bool, **message: Any) -> int:
     """Send a message to the agent at URL, and print its answer. With -, read standard input."""
     if message["text"] is None and message["data"] is None and not message["files"]:
         raise click.UsageError("Give TEXT, - for standard input, --data or --file.")
@@ -56,13 +57,13 @@ def send(call: Call, stream: bool, detach: bool, **message: Any) -> int:
         if task.id and not call.as_json:
             say(task.id)
             return 0
-        return Display(call.url, call.as_json).finish(task)
+        return call.display().finish(task)
     while True:
-        display = Display(call.url, call.as_json, live=stream)
+        display = call.display(live=stream)
         display.task_id = message["task"]
         try:
             task = _take_turn(call, agent, display, stream, message)
-            if task.state not in WAITING or not (answer := _ask_the_user(task)):
+            if task.state not in INTERRUPTED or not (answer := _ask_the_user(task)):
                 return display.finish(task)
         except KeyboardInterrupt:
             if display.task_id:
@@ -74,8 +75,8 @@ def send(call: Call, stream: bool, detach: bool, **message: Any) -> int:
 
 
 def _take_turn(
-    call: Call, agent: RemoteAgent, display: Display, stream: bool, message: dict[str, Any]
-) -> Task:
+    call: Invocation, agent: RemoteAgent, display: Display, stream: bool, message: dict[str, Any]
+) -> RemoteTask:
     if stream:
         return display.watch(agent.stream(timeout=call.deadline.left(), **message))
     # Not waiting gives the task's id at once, for progress and for Ctrl-C. An answer has its id
@@ -83,12 +84,12 @@ def _take_turn(
     wait = bool(message["task"]) or call.curl
     task = agent.send(wait=wait, timeout=call.deadline.left(), **message)
     display.task_id = task.id
-    if task.state in RESTING:
+    if task.state in TURN_OVER:
         return task
     return display.watch(agent.poll(task, timeout=call.deadline.left()))
 
 
-def _ask_the_user(task: Task) -> str:
+def _ask_the_user(task: RemoteTask) -> str:
     """Empty if there is no terminal, or if the user gives no answer."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         return ""

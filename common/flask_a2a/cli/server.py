@@ -1,48 +1,65 @@
 """gunicorn, set up for long streams and for stopping without stranding a task."""
 
+import _thread
+import ctypes
+import importlib
 import logging
 import math
 import os
+import platform
 import resource
+import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NoReturn
 
+import click
 from gunicorn.app.base import BaseApplication
 
-from ..agent import Agent
-from ..tasks.database import StoreUnavailable
-from ..web.stopping import close_with_gunicorn
+from ..extensions import EXTENSIONS
+from ..mount import Mount
+from ..settings import Settings
+from .grpc import BridgeProcess
+from .master import Master, SharedNumber
 
 SPARE_THREADS = 100
+SPARE_CONNECTIONS = 1000
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT)
+M_MMAP_THRESHOLD = -3  # The number of that option, in glibc's malloc.h.
+LARGE_BLOCK_BYTES = 2 * 2**20
+
+
+@dataclass
+class Site:
+    app: Callable[..., Any]
+    mounts: list[Mount]
+
+
+Loader = Callable[[bool], Site]  # It is told whether this is the first load.
 
 
 class Server(BaseApplication):  # type: ignore[misc]
     def __init__(
         self,
-        app: Callable[..., Any],
-        agents: list[Agent],
+        load: Loader,
         listener: socket.socket,
         workers: int,
         gevent: bool,
+        bridge: BridgeProcess | None = None,
     ) -> None:
-        self._app = app
-        self._agents = agents
-        settings = [agent.settings for agent in agents]
-        # A stream or a waiting send holds a thread. Threads are made only as they are needed.
-        threads = SPARE_THREADS + sum(
-            each.max_streams + each.max_concurrent_tasks + each.queue_limit for each in settings
-        )
+        self._load = load
+        self._gevent = gevent
+        self._mounts: list[Mount] = []
+        self._announced = SharedNumber()
         self._options = {
             "bind": f"fd://{listener.detach()}",
             "workers": workers,
             "worker_class": "gevent" if gevent else "gthread",
-            "threads": 1 if gevent else threads,
-            "worker_connections": threads + 1000,
-            "graceful_timeout": math.ceil(max(each.grace_seconds for each in settings)) + 5,
             "forwarded_allow_ips": "",  # A2A_TRUST_PROXY alone decides that.
             "control_socket_disable": True,
             "loglevel": "warning",
@@ -50,37 +67,83 @@ class Server(BaseApplication):  # type: ignore[misc]
             "worker_int": self._interrupted,
         }
         super().__init__()
+        self._master = Master(self, bridge)
+
+    def run(self) -> None:
+        if ".ext.gunicorn" in EXTENSIONS:  # So that it joins each worker before the app loads.
+            importlib.import_module("..ext.gunicorn", __package__)
+        self._master.run()
 
     def load_config(self) -> None:
         for name, value in self._options.items():
             self.cfg.set(name, value)
-        # Each connection is an open file, and the usual limit is about a thousand.
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with suppress(ValueError, OSError):
-            wanted = 10_240 if hard == resource.RLIM_INFINITY else hard
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
     def load(self) -> Callable[..., Any]:
-        return self._app
+        handlers = {number: signal.getsignal(number) for number in STOP_SIGNALS}
+        try:
+            site = self._load(not self._announced.get())
+        except click.ClickException as error:
+            error.show()
+            was_serving = self._master.seconds_to_stop.get()
+            _exit_now(Master.APP_LOAD_ERROR if was_serving else error.exit_code)
+        for number, handler in handlers.items():  # The app may have put its own in their place.
+            signal.signal(number, handler)
+        if site.mounts:
+            self._announced.set(True)
+        self._mounts = site.mounts
+        return site.app
 
     def _worker_started(self, worker: Any) -> None:
         logging.getLogger("gunicorn.error").addFilter(_without_the_request)
-        for agent in self._agents:
-            close_with_gunicorn(agent.close)
-            # Takes up what a crash left behind, without waiting for a first request.
-            with suppress(StoreUnavailable):
-                agent.service  # noqa: B018
+        settings = [mount.settings for mount in self._mounts] or [Settings.model_validate({})]
+        # A stream or a waiting send holds a thread. Threads are made only as they are needed.
+        threads = SPARE_THREADS + sum(
+            each.max_streams + each.max_concurrent_tasks + each.queue_limit for each in settings
+        )
+        worker.worker_connections = threads + SPARE_CONNECTIONS
+        if not self._gevent:
+            self.cfg.set("threads", threads)
+            worker.tpool, worker.max_keepalived = worker.get_thread_pool(), SPARE_CONNECTIONS
+            # Ctrl-C reaches a worker twice, as SIGINT and as the master's SIGQUIT. gunicorn's own
+            # handler takes the thread pool's lock, and would then wait for itself. Ours takes none.
+            for number in (signal.SIGINT, signal.SIGQUIT):
+                signal.signal(
+                    number, lambda *_: _thread.start_new_thread(self._interrupted, (worker,))
+                )
+        self.cfg.set("keepalive", max(each.keep_alive_seconds for each in settings))
+        self.cfg.set("graceful_timeout", math.ceil(max(s.grace_seconds for s in settings)) + 5)
+
+        # A skill can hold up its whole worker, which must not be killed before the task's limit.
+        longest_task = math.ceil(max(each.task_timeout for each in settings))
+        self._master.seconds_of_silence.set(longest_task + self.cfg.timeout)
+        self._master.seconds_to_stop.set(self.cfg.graceful_timeout)
 
     def _interrupted(self, worker: Any) -> None:
         """Ctrl-C: fails the running tasks with a reason, and leaves without waiting for threads."""
-        closings = [threading.Thread(target=each.close, args=[0]) for each in self._agents]
+        agents = {mount.a2a for mount in self._mounts}
+        closings = [threading.Thread(target=agent.close, args=[0]) for agent in agents]
         for closing in closings:
             closing.start()
         for closing in closings:
             closing.join(1)
         time.sleep(0.1)  # For open streams to pass that on.
-        logging.shutdown()
-        os._exit(0)
+        _exit_now(0)
+
+
+def allow_many_connections() -> None:
+    """Each connection is an open file, and the usual limit is about a thousand."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        wanted = 10_240 if hard == resource.RLIM_INFINITY else hard
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+def _exit_now(code: int) -> NoReturn:
+    """Python's own exit would wait for every thread."""
+    logging.shutdown()
+    with suppress(OSError, RuntimeError):
+        sys.stdout.flush()
+    os._exit(code)
 
 
 def _without_the_request(record: logging.LogRecord) -> bool:
@@ -88,3 +151,9 @@ def _without_the_request(record: logging.LogRecord) -> bool:
     if str(record.msg).startswith("Invalid request from"):
         record.msg = str(record.msg).partition(": ")[0]
     return True
+
+
+def give_large_blocks_back() -> None:
+    """Left alone, glibc keeps what a large file took, and does so for each thread that had one."""
+    if platform.libc_ver()[0] == "glibc" and "MALLOC_MMAP_THRESHOLD_" not in os.environ:
+        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES)

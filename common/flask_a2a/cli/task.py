@@ -2,9 +2,9 @@
 
 import click
 
-from ..protocol.model import State
-from .calling import Call, calling
-from .output import Display, note, say, say_json
+from ..model import State
+from .calling import Invocation, calling
+from .output import note, say, say_json
 
 
 @click.group()
@@ -15,26 +15,26 @@ def task() -> None:
 @task.command()
 @calling
 @click.argument("task_id", metavar="ID")
-def get(call: Call, task_id: str) -> int:
+def get(call: Invocation, task_id: str) -> int:
     """Print a task's answer, or how it stands."""
     found = call.discover().get(task_id, timeout=call.deadline.left())
-    return Display(call.url, call.as_json).finish(found)
+    return call.display().finish(found)
 
 
 @task.command()
 @calling
 @click.argument("task_id", metavar="ID")
-def subscribe(call: Call, task_id: str) -> int:
+def subscribe(call: Invocation, task_id: str) -> int:
     """Print a task's answer as it arrives. Ctrl-C leaves the task running."""
     updates = call.discover().subscribe(task_id, timeout=call.deadline.left())
-    display = Display(call.url, call.as_json, live=True)
+    display = call.display(live=True)
     return display.finish(display.watch(updates))
 
 
 @task.command()
 @calling
 @click.argument("task_id", metavar="ID")
-def cancel(call: Call, task_id: str) -> int:
+def cancel(call: Invocation, task_id: str) -> int:
     """Cancel a task."""
     found = call.discover().cancel(task_id, timeout=call.deadline.left())
     if call.as_json:
@@ -48,7 +48,7 @@ def cancel(call: Call, task_id: str) -> int:
 @click.option("--context-id", metavar="ID", help="Only one conversation.")
 @click.option("--state", type=click.Choice([s.value for s in State if s is not State.UNSPECIFIED]))
 @click.option("--limit", type=click.IntRange(1), default=50, show_default=True)
-def list_tasks(call: Call, context_id: str | None, state: str | None, limit: int) -> int:
+def list_tasks(call: Invocation, context_id: str | None, state: str | None, limit: int) -> int:
     """List your tasks, newest first."""
     agent = call.discover()
     found = agent.list(

@@ -1,48 +1,82 @@
 """flask-a2a worker: runs skills for a broker."""
 
-import threading
+import os
+import signal
+import sys
 
 import click
 
+from ..background import Background
+from ..mount import Mount
 from .loading import load_agents
 
 
 @click.command()
-@click.argument("targets", nargs=-1, metavar="[NAME|FILE]...")
+@click.argument("targets", nargs=-1, metavar="[NAME|FILE|MODULE:APP]...")
 def worker(targets: tuple[str, ...]) -> None:
     """Run the agents' skills, as A2A_BROKER_URL hands out their tasks."""
-    agents = {agent.profile.name: agent for agent in load_agents(targets).values()}
-    brokers = {agent.settings.broker_url for agent in agents.values()}
+    mounts = {agent.profile.name: agent.mount for agent in load_agents(targets).values()}
+    brokers = {mount.settings.broker_url for mount in mounts.values()}
     if len(brokers) > 1 or not (broker_url := brokers.pop()):
         raise click.ClickException("Set A2A_BROKER_URL, to one broker for all of these agents.")
+    # In a terminal, SIGHUP means that the window was closed. Elsewhere it asks for a restart.
+    may_restart = not sys.stdout.isatty()
+    if _work_until_signalled(mounts, broker_url) == {"SIGHUP"} and may_restart:
+        sys.stdout.flush()
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
 
+
+def _work_until_signalled(mounts: dict[str, Mount], broker_url: str) -> set[str]:
+    """Returns when the grace is over, with the names of the signals that stopped the work."""
     from celery.signals import setup_logging, worker_shutting_down
+    from celery.worker import state
 
-    from ..tasks.broker import JOB, BrokerRunner, celery_app, queue_name
+    from ..ext.celery import JOB, CeleryQueue, celery_app, queue_name
+
+    queues: dict[str, CeleryQueue] = {}
+    signals: set[str] = set()
+    announcements = Background()
+    for name, mount in mounts.items():
+        queue = mount.start().runner.queue
+        assert isinstance(queue, CeleryQueue)
+        queues[name] = queue
+        announcements.repeat(min(mount.settings.lease_seconds / 4, 1), queue.announce_worker)
 
     def run(agent: str, task_id: str) -> None:
-        runner = agents[agent].service.runner
-        assert isinstance(runner, BrokerRunner)
-        runner.work_on(task_id)
+        queues[agent].work_on(task_id)
 
-    def close_agents(sig: str, **_: object) -> None:
-        for agent in agents.values():
-            threading.Thread(target=agent.close, args=[0 if sig == "SIGINT" else None]).start()
+    def start_grace(sig: str, **_: object) -> None:
+        signals.add(sig)
+        for mount in mounts.values():
+            mount.start_grace(0 if sig == "SIGINT" else None)
+
+    def hang_up(*_: object) -> None:
+        start_grace("SIGHUP")
+        state.should_stop = os.EX_OK
 
     celery = celery_app(broker_url)
+
+    class Worker(celery.Worker):  # type: ignore[name-defined,misc]
+        def install_platform_tweaks(self, worker: object) -> None:
+            super().install_platform_tweaks(worker)
+            signal.signal(signal.SIGHUP, hang_up)  # Celery's own handler tells nobody.
+
     celery.task(name=JOB)(run)
-    worker_shutting_down.connect(close_agents)
+    worker_shutting_down.connect(start_grace)
     # With any receiver here, Celery adds no handler that would log each line again.
     setup_logging.connect(lambda **_: None, weak=False)
-    slots = sum(agent.service.settings.max_concurrent_tasks for agent in agents.values())
-    click.echo(f"Running the skills of: {', '.join(agents)}. Press Ctrl-C to stop.")
-    celery.Worker(
+    click.echo(f"Running the skills of: {', '.join(mounts)}. Press Ctrl-C to stop.")
+    Worker(
         pool="threads",
-        concurrency=slots,
-        queues=[queue_name(name) for name in agents],
+        concurrency=sum(mount.settings.max_concurrent_tasks for mount in mounts.values()),
+        queues=[queue_name(name) for name in mounts],
         quiet=True,
         redirect_stdouts=False,
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,
     ).start()
+    announcements.close()
+    for mount in mounts.values():
+        mount.a2a.close()
+    return signals

@@ -2,8 +2,11 @@
 
 from .errors import RemoteError, TaskError, TimedOut, Unauthorized, Unreachable
 from .remote import RemoteAgent, discover
-from .results import Task, Update
+from .results import RemoteTask, Update
 from .team import Team
+
+# Its public name. Within the package, Task is the protocol's own object.
+Task = RemoteTask
 
 __all__ = [
     "RemoteAgent",

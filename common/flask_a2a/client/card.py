@@ -2,23 +2,30 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urljoin
 
-from ..protocol.card import CARD_PATHS
-from ..protocol.dialects import DIALECTS, major_minor
-from ..protocol.fields import Json
-from .errors import RemoteError
-from .http import Deadline, Http
-from .interface import JSONRPC, REST, Interface
+from ..card import CARD_PATHS, SKILL_SCHEMAS
+from ..dialect import major_minor
+from ..errors import Fault
+from ..wire import Json
+from .deadline import Deadline
+from .errors import CallError, RemoteError, Unauthorized, Unreachable
+from .http import Http
+from .interface import DIALECTS, JSONRPC, REST, Interface
+from .tidy import fields, items_of
+
+OTHER_VERSION = {"1.0": "0.3", "0.3": "1.0"}
 
 
 @dataclass
-class Skill:
+class RemoteSkill:
     id: str
     description: str
     examples: list[str]
+    input_schema: Json | None = None
+    output_schema: Json | None = None
 
 
 def locate(address: str) -> tuple[str, list[str]]:
@@ -29,45 +36,93 @@ def locate(address: str) -> tuple[str, list[str]]:
     path = path.rstrip("/")
     if path.endswith(".json"):
         return path.rpartition("/")[0].removesuffix("/.well-known"), [path + mark + query]
-    return path, [path + each + mark + query for each in CARD_PATHS]
+    # The address may be the card's own, such as Azure's /agentCard/v1.0 or Vertex AI's /v1/card.
+    return path, [
+        *(path + each + mark + query for each in CARD_PATHS),
+        *dict.fromkeys([url, path + mark + query]),
+    ]
 
 
-def fetch(http: Http, urls: list[str], deadline: Deadline) -> Json:
-    """The card at the first of these URLs that has one."""
-    problems = []
+def fetch(http: Http, urls: list[str], deadline: Deadline, version: str = "1.0") -> Json:
+    """The card at the first of these URLs that has one. Waits for a server that is busy."""
+    return deadline.keep_trying(lambda: _first_card(http, urls, deadline, version))
+
+
+def _first_card(http: Http, urls: list[str], deadline: Deadline, version: str) -> Json:
+    problems: list[CallError] = []
     for url in urls:
         try:
-            with http.open("GET", url, deadline, headers={"Accept": "application/json"}) as reply:
-                card = next(reply.results(), None)
-        except RemoteError as error:
-            problems.append(str(error))
-            continue
-        if isinstance(card, dict) and "name" in card:
-            return card
-        problems.append(f'The JSON at {url} has no "name".')
+            return card_at(http, url, deadline, version)
+        except (RemoteError, Unauthorized) as error:
+            if error.is_temporary and error.retry_after:
+                raise
+            problems.append(error)
+        except Unreachable as error:
+            if error.never_connected:  # Most likely the address is wrong, so say so at once.
+                error.is_temporary = False
+            raise
+    for problem in problems:
+        if problem.is_temporary or isinstance(problem, Unauthorized):
+            raise problem
     raise RemoteError(f"Found no agent card. {problems[0]}")
 
 
-def skills(card: Json) -> list[Skill]:
-    return [
-        Skill(
-            id=str(skill.get("id") or skill.get("name")),
-            description=str(skill.get("description") or ""),
-            examples=items_of(str, skill.get("examples")),
+def card_at(http: Http, url: str, deadline: Deadline, version: str) -> Json:
+    """Asks in one version and, if the server refuses that, in another."""
+
+    def ask_in(version: str) -> Any:
+        # The JavaScript SDK refuses a request for its card that names no version that it serves.
+        headers = {"Accept": "application/json", "A2A-Version": version}
+        with http.open("GET", url, deadline, headers=headers) as reply:
+            return None if reply.is_stream else next(reply.results(), None)
+
+    try:
+        card = ask_in(version)
+    except RemoteError as error:
+        if error.http_status != 400 and error.code != Fault.VERSION_NOT_SUPPORTED.code:
+            raise
+        card = ask_in(OTHER_VERSION.get(version, "1.0"))
+    if not isinstance(card, dict) or "name" not in card:
+        raise RemoteError(f'The JSON at {url} has no "name".')
+    # Many a page of JSON has a name. Away from a card's usual file, it takes more to be one.
+    is_card_file = url.partition("?")[0].endswith(".json")
+    if not is_card_file and not fields(card).keys() & {"skills", "supportedInterfaces"}:
+        raise RemoteError(f"The JSON at {url} is not a card.")
+    return card
+
+
+def skills(card: Json) -> list[RemoteSkill]:
+    found, schemas = [], _skill_schemas(card)
+    for skill in items_of(dict, card.get("skills")):
+        skill_id = str(skill.get("id") or skill.get("name"))
+        its = {k: v for k, v in fields(schemas.get(skill_id)).items() if isinstance(v, dict)}
+        description, examples = str(skill.get("description") or ""), skill.get("examples")
+        found.append(
+            RemoteSkill(
+                skill_id, description, items_of(str, examples), its.get("input"), its.get("output")
+            )
         )
-        for skill in items_of(dict, card.get("skills"))
-    ]
+    return found
+
+
+def _skill_schemas(card: Json) -> Json:
+    for extension in items_of(dict, fields(card.get("capabilities")).get("extensions")):
+        if extension.get("uri") == SKILL_SCHEMAS and isinstance(extension.get("params"), dict):
+            return dict(extension["params"])
+    return {}
 
 
 def has_capability(card: Json, name: str) -> bool:
     capabilities = card.get("capabilities")
-    return isinstance(capabilities, dict) and bool(capabilities.get(name))
+    if not isinstance(capabilities, dict):
+        return False
+    return bool(capabilities.get(name) or fields(capabilities).get(name))
 
 
 def api_key_header(card: Json) -> str | None:
-    schemes = card.get("securitySchemes")
+    schemes = fields(card).get("securitySchemes")
     for scheme in schemes.values() if isinstance(schemes, dict) else ():
-        match scheme:
+        match fields(scheme):
             case {"apiKeySecurityScheme": {"location": "header", "name": str(name)}}:
                 return name
             case {"type": "apiKey", "in": "header", "name": str(name)}:
@@ -77,10 +132,11 @@ def api_key_header(card: Json) -> str | None:
 
 def claimed(card: Json, base: str) -> list[Interface]:
     """The interfaces that the card lists and this client speaks, in the card's order."""
+    card = fields(card)
     version = card.get("protocolVersion")
     listed = [
         (each.get("url"), each.get("protocolBinding"), each.get("protocolVersion") or "1.0", each)
-        for each in items_of(dict, card.get("supportedInterfaces"))
+        for each in map(fields, items_of(dict, card.get("supportedInterfaces")))
     ]
     if version and (card.get("url") or not listed):
         listed.append((card.get("url"), card.get("preferredTransport"), version, card))
@@ -90,7 +146,7 @@ def claimed(card: Json, base: str) -> list[Interface]:
     for url, binding, version, entry in listed:
         dialect = DIALECTS.get(major_minor(str(version)))
         binding = str(binding or JSONRPC).upper()
-        if dialect and (binding == JSONRPC or (binding, dialect.version) == (REST, "1.0")):
+        if dialect and (binding == JSONRPC or (binding == REST and dialect.version != "0.1")):
             tenant = entry["tenant"] if isinstance(entry.get("tenant"), str) else None
             found.append(Interface(absolute(url, base), dialect, binding, tenant))
     return list(dict.fromkeys(found))
@@ -107,10 +163,23 @@ def interfaces(card: Json, base: str, version: str | None = None) -> Iterator[In
     elif has_capability(card, "google_a2a_compatible"):
         # python-a2a's card claims 0.3, which it does not speak.
         listed = [Interface.of_python_a2a(url), *listed]
-    elif not card.get("protocolVersion") and not card.get("supportedInterfaces"):
+    elif not any(map(fields(card).get, ["protocolVersion", "supportedInterfaces"])):
         listed = [Interface(url, DIALECTS["0.3"]), Interface(url, DIALECTS["0.1"])]
+    if not version:
+        listed = list(dict.fromkeys([*listed, *_in_the_other_version(listed)]))
+    # 0.3's HTTP+JSON comes last, because it carries less and its servers disagree about files.
+    listed.sort(key=lambda each: each.is_0_3_rest)
+    if version and listed[0].is_0_3_rest:
+        listed.append(Interface(url, DIALECTS[version]))
     for interface in listed:
         yield from interface.alternatives()
+
+
+def _in_the_other_version(listed: list[Interface]) -> Iterator[Interface]:
+    """A card that is written by hand may name a version that its server does not speak."""
+    for each in listed:
+        if each.binding == JSONRPC and (other := OTHER_VERSION.get(each.dialect.version)):
+            yield replace(each, dialect=DIALECTS[other])
 
 
 def absolute(url: Any, base: str) -> str:
@@ -119,8 +188,3 @@ def absolute(url: Any, base: str) -> str:
     with suppress(ValueError):  # A call to it will say what is wrong with it.
         return url if "://" in url else urljoin(f"{base}/", url)
     return url
-
-
-def items_of(kind: type, values: Any) -> list[Any]:
-    """The items of one kind, from a field that ought to be a list of them."""
-    return [each for each in values if isinstance(each, kind)] if isinstance(values, list) else []

@@ -2,24 +2,26 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..protocol import jsonrpc, jsontext
-from ..protocol.card import CARD_PATHS
-from ..protocol.dialects import DIALECTS, major_minor
-from ..protocol.errors import Fault
-from ..protocol.fields import Json, Model, new_id
-from ..protocol.model import RESTING
-from ..protocol.operations import Operation
+from ..card import CARD_PATHS
+from ..compat.v0_3_files import FileEncoding
+from ..dialect import major_minor
+from ..errors import Fault
+from ..model import TURN_OVER
+from ..params import Operation
+from ..rpc import write_request
+from ..wire import Json, WireObject, new_id, write_json
 from . import card as cards
-from .errors import RemoteError, Unreachable
-from .http import Deadline
-from .interface import JSONRPC, Interface
+from .deadline import Deadline
+from .errors import RemoteError, Unreachable, UnreadableEvent
+from .interface import DIALECTS, JSONRPC, Interface
 from .params import send_params, task_params
 from .remote import RemoteAgent
-from .results import Tracker
 from .shapes import card_faults, reply_faults
+from .tidy import items_of
+from .tracker import Tracker
 
 # Each generation of client, and where it looks for the card. python-a2a's can do without one.
 GENERATIONS = {
@@ -44,25 +46,39 @@ class Verdict:
 
 
 class Check:
-    def __init__(self, agent: RemoteAgent, text: str, deadline: Deadline) -> None:
+    def __init__(
+        self, agent: RemoteAgent, text: str, deadline: Deadline, verify: str | None = None
+    ) -> None:
         self._agent = agent
         self._http = agent._http
         self._text = text
         self._deadline = deadline
+        self._keys = None
+        if verify is not None:
+            from .verifying import TrustedKeys
+
+            self._keys = TrustedKeys(verify, deadline)
 
     def verdict(self, generation: str) -> Verdict:
         verdict = Verdict(generation, generation in self._claims())
         card = self._agent.card
         if path := GENERATIONS[generation]:
             try:
-                card = cards.fetch(self._http, [self._agent.url + path], self._deadline)
+                card = cards.card_at(self._http, self._agent.url + path, self._deadline, generation)
             except CALL_FAILURES:
                 verdict.faults.append(f"There is no card at {path}. Serve it there as well.")
-            verdict.faults += card_faults(card, generation)
+                if not self._keys:  # A verified card has lost its older fields.
+                    verdict.faults += card_faults(card, generation)
+            else:
+                verdict.faults += card_faults(card, generation)
+                if self._keys:  # No message goes to an address that is not signed.
+                    card = self._keys.signed_part(card)
         # Where a client would stop at the card, a message is sent only to test a claim.
         if verdict.claimed or not verdict.faults:
             interfaces = self._interfaces(card, generation)
             for interface in interfaces:
+                # No file is looked into, so it does not matter how often it was encoded.
+                interface = replace(interface, files=FileEncoding.named("once"))
                 self._try(interface, verdict, cards.has_capability(card, "streaming"))
             if not interfaces and verdict.claimed:
                 verdict.untested.append("The card gives this version a binding that is not tried.")
@@ -73,7 +89,7 @@ class Check:
 
     def _claims(self) -> set[str]:
         card = self._agent.card
-        entries = [card, *cards.items_of(dict, card.get("supportedInterfaces"))]
+        entries = [card, *items_of(dict, card.get("supportedInterfaces"))]
         return {str(entry.get("protocolVersion"))[:3] for entry in entries}
 
     def _interfaces(self, card: Json, generation: str) -> list[Interface]:
@@ -81,6 +97,7 @@ class Check:
         if generation == "python-a2a":
             return [Interface.of_python_a2a(base)]
         listed = [each for each in cards.claimed(card, base) if each.dialect.version == version]
+        listed = [each for each in listed if generation == "0.3" or not each.is_0_3_rest]
         if listed or version == "1.0" or card.get("preferredTransport", JSONRPC) != JSONRPC:
             return listed
         return [Interface(cards.absolute(card.get("url"), base), DIALECTS[version])]
@@ -102,8 +119,12 @@ class Check:
             if not result.get("artifacts"):
                 verdict.faults.append("The reply has no artifact, so this client sends again.")
             return
-        verdict.faults += reply_faults(result, verdict.generation)
-        if verdict.generation == "1.0" and state not in RESTING:
+        try:
+            interface.read_strictly(result)
+            verdict.faults += reply_faults(result, verdict.generation, interface.is_0_3_rest)
+        except UnreadableEvent as error:
+            verdict.faults.append(f"A strict client cannot read the reply. {error}")
+        if verdict.generation == "1.0" and state not in TURN_OVER:
             verdict.faults.append(
                 f"A send returned at once, with its task still {state}. "
                 "Wait for the task, unless returnImmediately is true."
@@ -113,7 +134,7 @@ class Check:
         with _expecting(Fault.TASK_NOT_FOUND, "A get of an unknown task", verdict):
             self._first(interface, Operation.GET, task_params(new_id()))
         if interface.binding == JSONRPC:
-            body = jsontext.write(jsonrpc.call("NoSuchMethod", {}))
+            body = write_json(write_request("NoSuchMethod", {}))
             with (
                 _expecting(Fault.METHOD_NOT_FOUND, "An unknown method", verdict),
                 interface.open(self._http, ("POST", interface.url, body), self._deadline) as reply,
@@ -132,7 +153,7 @@ class Check:
                     break
         raise refusals[0]
 
-    def _first(self, interface: Interface, operation: Operation, params: Model) -> Any:
+    def _first(self, interface: Interface, operation: Operation, params: WireObject) -> Any:
         return next(interface.call(self._http, operation, params, self._deadline), None)
 
     def _stream_faults(self, interface: Interface) -> Iterator[str]:
@@ -140,8 +161,8 @@ class Check:
         request = interface.request(Operation.STREAM, params)
         try:
             with interface.open(self._http, request, self._deadline, stream=True) as reply:
-                states = (tracker.add(interface.read(each)).state for each in reply.results())
-                ended = any(state in RESTING for state in states)
+                events = map(interface.read_strictly, reply.results())
+                ended = any(tracker.add(event).state in TURN_OVER for event in events)
             if reply.is_stream and ended:
                 return
             problem = "It ends before its task does." if reply.is_stream else "It is not SSE."

@@ -1,6 +1,10 @@
 """The ways that a call goes wrong. A task that fails is not one of them: it is a value."""
 
-from ..protocol.errors import A2AError, Fault
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from ..errors import A2AError, Fault
 
 LONGEST_MESSAGE = 2000
 
@@ -9,6 +13,9 @@ class CallError(A2AError):
     """Reads as one printable line, although it may quote the agent."""
 
     task_id: str | None = None
+    # Whether the trouble may pass, and the seconds for which the server asked us to wait.
+    is_temporary = False
+    retry_after = 0.0
 
     def __str__(self) -> str:
         words = super().__str__()[:LONGEST_MESSAGE]
@@ -22,6 +29,8 @@ class InvalidCall(CallError, ValueError):
 
 class Unreachable(CallError):
     """No connection, or one that broke."""
+
+    never_connected = False
 
 
 class Unauthorized(CallError):
@@ -39,6 +48,8 @@ class TaskError(CallError):
 class RemoteError(CallError):
     """The agent refused the call, or its reply is not A2A. `code` is the JSON-RPC code."""
 
+    reason: str | None = None  # As the error's ErrorInfo names it.
+
     def __init__(self, message: str, code: int | None = None, http_status: int = 200) -> None:
         super().__init__(message)
         self.code = code
@@ -51,3 +62,25 @@ class RemoteError(CallError):
         if self.code is None:
             return self.http_status in (404, 405)
         return self.code in [fault.code for fault in faults]
+
+
+class UnreadableEvent(RemoteError):
+    """A result is not a task, a message or an update."""
+
+
+def without_secrets(words: str, header_values: Iterable[str] = ()) -> str:
+    """An error's words, fit to show to our own caller. A URL's query may hold a key."""
+    for value in header_values:
+        if len(secret := value.removeprefix("Bearer ")) > 3:
+            words = words.replace(secret, "…")
+    return re.sub(r"(https?://[^\s?]*)\?\S*", r"\1", words)
+
+
+@contextmanager
+def naming_task(task_id: str) -> Iterator[None]:
+    """Gives any error of a call about this task its id."""
+    try:
+        yield
+    except CallError as error:
+        error.task_id = task_id
+        raise

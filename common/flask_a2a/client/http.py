@@ -1,98 +1,57 @@
 """HTTP with one deadline for a whole call, and credentials that stay with their origin."""
 
-import json
+import copy
 import re
+import ssl
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, cast
 from urllib.parse import urljoin
 
 import requests
 import urllib3
-from sseclient import SSEClient
 
-from ..protocol.errors import Fault, quoted
-from .errors import InvalidCall, RemoteError, TimedOut, Unauthorized, Unreachable
+from .. import trace_hooks
+from ..errors import quoted
+from .connections import Connections
+from .deadline import Deadline
+from .errors import InvalidCall, RemoteError, Unauthorized, Unreachable
+from .reply import Reply
 
-MAX_REPLY_BYTES = 256 * 2**20
 MAX_REDIRECTS = 5
-KEEP_ALIVES = ("ping", "heartbeat", "keepalive")  # Some servers send an event and not a comment.
+PROTOCOL_HEADERS = ("a2a-extensions", "a2a-version", "file-base64", "idempotency-key")
 HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+:[ -~]*", re.ASCII)
 
-Watcher = Callable[[requests.PreparedRequest], None]
-
-
-class Deadline:
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
-        self._end = time.monotonic() + seconds
-
-    def left(self) -> float:
-        """The seconds that remain. Raises if there are none."""
-        if not (left := self._end - time.monotonic()) > 0:
-            raise TimedOut(f"The call timed out after {self.seconds:g} s.")
-        return min(left, threading.TIMEOUT_MAX / 2)
-
-
-class Reply:
-    """A response whose body is still to be read."""
-
-    def __init__(self, response: requests.Response, deadline: Deadline) -> None:
-        self.is_stream = "text/event-stream" in response.headers.get("Content-Type", "").lower()
-        self._response = response
-        self._deadline = deadline
-
-    def results(self) -> Iterator[Any]:
-        """The body's JSON, or each event's, less any JSON-RPC envelope. Raises on an error."""
-        if self.is_stream and self._response.ok:
-            for event in SSEClient(cast(Any, self._chunks())).events():
-                if event.data.strip() and event.event not in KEEP_ALIVES:
-                    yield self._read(event.data)
-        else:
-            yield self._read(b"".join(self._chunks()).decode("utf-8-sig", "replace"))
-
-    def _chunks(self) -> Iterator[bytes]:
-        size = 0
-        # Unlike iter_content, read1 gives what has arrived, however the body is framed.
-        while chunk := self._response.raw.read1(2**16, decode_content=True):
-            self._deadline.left()
-            if (size := size + len(chunk)) > MAX_REPLY_BYTES:
-                raise RemoteError(f"The reply is over the limit of {MAX_REPLY_BYTES} bytes.")
-            yield chunk
-        self._deadline.left()
-
-    def _read(self, text: str) -> Any:
-        status, url = self._response.status_code, self._response.url
-        try:
-            value = json.loads(text)
-        except (ValueError, RecursionError):
-            value = None
-        error = value.get("error") if isinstance(value, dict) else None
-        if value is not None and not error and status < 300:
-            return value.get("result", value) if isinstance(value, dict) else value
-        said = str(error.get("message", error) if isinstance(error, dict) else error or "")
-        code = _jsonrpc_code(error)
-        if status in (401, 403):
-            raise Unauthorized(f"{url} refused the call's credentials (HTTP {status}). {said}")
-        if code is not None:
-            raise RemoteError(f"Error {code}: {said}", code, status)
-        said = said or f"{quoted(text)} is not an A2A reply."
-        raise RemoteError(f"HTTP {status} from {url}: {said}", None, status)
+RequestHook = Callable[[requests.PreparedRequest], None]
 
 
 class Http:
-    """Each request has a connection of its own, so none goes stale and threads can share this."""
+    """Threads can share this."""
 
-    def __init__(self, url: str, headers: Mapping[str, str], on_request: Watcher | None) -> None:
+    def __init__(
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        on_request: RequestHook | None,
+        connections: Connections | None = None,
+    ) -> None:
         # A token that is read from a file ends in a newline.
         self.headers = {name.strip(): value.strip() for name, value in headers.items()}
         for name, value in self.headers.items():
             if not HEADER.fullmatch(f"{name}:{value}"):
                 raise InvalidCall(f"The header {quoted(name)} must be printable ASCII on one line.")
+        self.server_software = ""  # As the latest reply's Server header names it.
         self._origin = origin(url)
         self._on_request = on_request
+        self._connections = connections or Connections()
+
+    def with_header(self, name: str, value: str) -> "Http":
+        """The same connections, with one more header unless the caller has set it already."""
+        other = copy.copy(self)
+        if name.lower() not in map(str.lower, self.headers):
+            other.headers = self.headers | {name: value}
+        return other
 
     @contextmanager
     def open(
@@ -103,8 +62,10 @@ class Http:
         body: bytes | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> Iterator[Reply]:
+        headers = {**trace_hooks.current.headers(), **(headers or {})}
         try:
-            with self._follow_redirects(method, url, deadline, body, headers or {}) as response:
+            with self._follow_redirects(method, url, deadline, body, headers) as response:
+                self.server_software = response.headers.get("Server", "")
                 # A socket's timeout starts again at each byte, so a timer keeps the deadline.
                 timer = threading.Timer(deadline.left(), _interrupt, [response])
                 timer.daemon = True
@@ -115,8 +76,9 @@ class Http:
                     timer.cancel()
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
             deadline.left()
-            raise Unreachable(self._why_unreachable(error, url)) from None
+            raise self._unreachable(error, url) from None
 
+    @contextmanager
     def _follow_redirects(
         self,
         method: str,
@@ -124,21 +86,24 @@ class Http:
         deadline: Deadline,
         body: bytes | None,
         headers: Mapping[str, str],
-    ) -> requests.Response:
+    ) -> Iterator[requests.Response]:
         for _ in range(MAX_REDIRECTS):
-            try:
-                response = self._request(method, url, deadline, body, headers)
-            except ValueError as error:  # The caller's own address was checked at the start.
-                problem = f"The agent gave an address that cannot be called: {error}"
-                raise RemoteError(problem) from None
-            if not response.is_redirect:
-                return response
-            response.close()
+            with ExitStack() as on_exit:
+                try:
+                    request = self._request(method, url, deadline, body, headers)
+                    response = on_exit.enter_context(request)
+                except ValueError as error:  # The caller's own address was checked at the start.
+                    problem = f"The agent gave an address that cannot be called: {error}"
+                    raise RemoteError(problem) from None
+                if not response.is_redirect:
+                    yield response
+                    return
             url = urljoin(url, response.headers["Location"])
             if method == "POST" and response.status_code not in (307, 308):
                 raise RemoteError(f"The call was redirected to {url}, and not sent again.")
         raise RemoteError(f"The call was redirected {MAX_REDIRECTS} times, last to {url}.")
 
+    @contextmanager
     def _request(
         self,
         method: str,
@@ -146,31 +111,37 @@ class Http:
         deadline: Deadline,
         body: bytes | None,
         headers: Mapping[str, str],
-    ) -> requests.Response:
+    ) -> Iterator[requests.Response]:
         if origin(url) != self._origin and any(map(is_secret, self.headers)):
             raise Unauthorized(
                 f"The credentials are for {self._origin}, but the agent points to another "
                 f"origin, so they were not sent. If you trust {url}, call it by that address."
             )
-        return requests.request(
-            method,
-            url,
-            data=body,
-            headers={**headers, **self.headers},
-            auth=self._before_sending,  # Also keeps ~/.netrc from replacing our credentials.
-            timeout=cast(Any, urllib3.Timeout(total=deadline.left())),
-            allow_redirects=False,
-            stream=True,
-        )
+        with (
+            self._connections.borrow(origin(url)) as session,
+            session.request(
+                method,
+                url,
+                data=body,
+                headers={**headers, **self.headers},
+                auth=self._before_sending,  # Also keeps ~/.netrc from replacing our credentials.
+                timeout=cast(Any, urllib3.Timeout(total=deadline.left())),
+                allow_redirects=False,
+                stream=True,
+            ) as response,
+        ):
+            yield response
 
     def _before_sending(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         if self._on_request:
             self._on_request(request)
         return request
 
-    def _why_unreachable(self, error: BaseException, url: str) -> str:
+    def _unreachable(self, error: BaseException, url: str) -> Unreachable:
+        never_connected = False
         while cause := error.__cause__ or error.__context__:
             error = cause
+            never_connected |= isinstance(error, urllib3.exceptions.NewConnectionError)
         if isinstance(error, ConnectionRefusedError):
             problem = f"Nothing is listening at {origin(url)}. Is the agent running?"
         else:
@@ -178,7 +149,12 @@ class Http:
             problem = f"The connection to {origin(url)} failed: {reason}."
         if origin(url) != self._origin:  # Typically an agent in a container, or behind a proxy.
             problem += f" That address is in the card from {self._origin}, which may be wrong."
-        return problem
+        unreachable = Unreachable(problem)
+        unreachable.never_connected = never_connected
+        # Waiting mends neither a bad certificate nor a port that does not speak TLS.
+        is_tls = isinstance(error, ssl.SSLError)
+        unreachable.is_temporary = not is_tls or isinstance(error, ssl.SSLEOFError)
+        return unreachable
 
 
 def origin(url: str) -> str:
@@ -196,19 +172,9 @@ def origin(url: str) -> str:
 
 def is_secret(header: str) -> bool:
     """Any header that a caller adds may be a credential, unless it is one of A2A's own."""
-    return header.lower().removeprefix("x-") not in ("a2a-extensions", "a2a-version")
+    return header.lower().removeprefix("x-") not in PROTOCOL_HEADERS
 
 
 def _interrupt(response: requests.Response) -> None:
     with suppress(RuntimeError, ValueError, OSError):  # The reply has just ended by itself.
         response.raw.shutdown()
-
-
-def _jsonrpc_code(error: Any) -> int | None:
-    """A REST error has an HTTP status for its code, and names its kind in its details."""
-    match error:
-        case {"code": int(code)} if not 400 <= code < 600:
-            return code
-        case {"details": [{"reason": str(reason)}, *_]} if reason in Fault.__members__:
-            return None if reason == Fault.NO_SUCH_ROUTE.name else Fault[reason].code
-    return None

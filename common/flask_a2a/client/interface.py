@@ -1,23 +1,31 @@
 """One way to call an agent: a URL, a version and a binding."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote, urlencode
 
 from pydantic import ValidationError
 
-from ..protocol import jsonrpc, jsontext
-from ..protocol.dialects import Dialect
-from ..protocol.dialects.python_a2a import PythonA2ADialect
-from ..protocol.errors import Fault, quoted
-from ..protocol.fields import Json, Model
-from ..protocol.model import Event
-from ..protocol.operations import STREAMING, Operation
-from .errors import RemoteError
-from .http import Deadline, Http, Reply
+from ..compat.python_a2a.dialect import PythonA2ADialect
+from ..compat.v0_1 import Dialect01
+from ..compat.v0_3 import Dialect03
+from ..compat.v0_3_files import ADVICE, HEADER, FileEncoding
+from ..compat.v0_3_proto import ProtoDialect
+from ..dialect import Dialect
+from ..errors import Fault, ProtocolError, quoted
+from ..model import Event
+from ..params import STREAMING, Operation, SendParams
+from ..rpc import write_request
+from ..wire import Json, WireObject, write_json
+from . import tidy
+from .deadline import Deadline
+from .errors import InvalidCall, RemoteError, UnreadableEvent
+from .http import Http
+from .reply import Reply
 
+DIALECTS: dict[str, Dialect] = {"1.0": Dialect(), "0.3": Dialect03(), "0.1": Dialect01()}
 JSONRPC, REST = "JSONRPC", "HTTP+JSON"
 REST_PATHS = {
     Operation.SEND: ("POST", "/message:send"),
@@ -26,6 +34,13 @@ REST_PATHS = {
     Operation.GET: ("GET", "/tasks/{id}"),
     Operation.CANCEL: ("POST", "/tasks/{id}:cancel"),
     Operation.SUBSCRIBE: ("POST", "/tasks/{id}:subscribe"),
+}
+REST_PATHS_0_3 = {
+    Operation.SEND: ("POST", "/v1/message:send"),
+    Operation.STREAM: ("POST", "/v1/message:stream"),
+    Operation.GET: ("GET", "/v1/tasks/{id}"),
+    Operation.CANCEL: ("POST", "/v1/tasks/{id}:cancel"),
+    Operation.SUBSCRIBE: ("GET", "/v1/tasks/{id}:subscribe"),
 }
 
 Request = tuple[str, str, bytes | None]  # An HTTP method, a URL and a body.
@@ -37,6 +52,7 @@ class Interface:
     dialect: Dialect
     binding: str = JSONRPC
     tenant: str | None = None
+    files: FileEncoding = field(default_factory=FileEncoding)  # For 0.3's HTTP+JSON.
 
     def __str__(self) -> str:
         return f"A2A {self.dialect.version} {self.binding} at {self.url}"
@@ -44,6 +60,16 @@ class Interface:
     @classmethod
     def of_python_a2a(cls, base: str) -> "Interface":
         return cls(f"{base.rstrip('/')}/tasks/send", PythonA2ADialect())
+
+    def with_file_encoding(self, headers: Mapping[str, str]) -> "Interface":
+        """This one, with files encoded as the caller's headers say."""
+        for name, value in headers.items():
+            if name.lower() == HEADER.lower():
+                try:
+                    return replace(self, files=FileEncoding.named(value))
+                except ProtocolError as error:
+                    raise InvalidCall(str(error)) from None
+        return self
 
     def alternatives(self) -> list["Interface"]:
         """This one, and for A2A 0.1 the path that tutorials of that time add to the card's URL."""
@@ -55,31 +81,49 @@ class Interface:
     def is_python_a2a(self) -> bool:
         return isinstance(self.dialect, PythonA2ADialect)
 
+    @property
+    def is_0_3_rest(self) -> bool:
+        return (self.dialect.version, self.binding) == ("0.3", REST)
+
+    @property
+    def _on_the_wire(self) -> Dialect:
+        """Only in 0.3 do the bindings differ in their JSON."""
+        return ProtoDialect(self.files) if self.is_0_3_rest else self.dialect
+
     def method(self, operation: Operation) -> str:
-        """The operation's JSON-RPC name."""
+        """The operation's JSON-RPC name or, where that would mean nothing, its route."""
+        if self.is_0_3_rest and operation in REST_PATHS_0_3:
+            return " ".join(REST_PATHS_0_3[operation])
         for name, each in self.dialect.methods.items():
             if each is operation:
                 return name
+        raise self._lacks(operation)
+
+    def _lacks(self, operation: Operation) -> RemoteError:
         problem = f"A2A {self.dialect.version} has no method for {operation}."
-        raise RemoteError(problem, Fault.METHOD_NOT_FOUND.code)
+        return RemoteError(problem, Fault.METHOD_NOT_FOUND.code)
 
     def call(
-        self, http: Http, operation: Operation, params: Model, deadline: Deadline
+        self, http: Http, operation: Operation, params: WireObject, deadline: Deadline
     ) -> Iterator[Any]:
         """Makes one request, and yields its result, or each result of its stream."""
         request = self.request(operation, params)
         with self.open(http, request, deadline, stream=operation in STREAMING) as reply:
-            yield from reply.results()
+            yield from reply.results(bare_errors=self.is_0_3_rest)
 
-    def request(self, operation: Operation, params: Model) -> Request:
-        written = self.dialect.write_params(operation, params)
+    def request(self, operation: Operation, params: WireObject) -> Request:
+        parts = params.message.parts if isinstance(params, SendParams) else []
+        if self.is_0_3_rest and self.files.is_guess and any(part.raw for part in parts):
+            problem = "Over HTTP+JSON, servers of A2A 0.3 differ in how they read a file."
+            raise InvalidCall(f"{problem} {ADVICE}")
+        written = self._on_the_wire.write_params(operation, params)
         if self.binding == REST:
             return self._rest_request(operation, written)
         url, name = self.url, self.method(operation)
         if self.is_python_a2a:  # It has a path for each method.
             url = url.removesuffix("tasks/send") + name
         tenant = {"tenant": self.tenant} if self.tenant else {}
-        return "POST", url, jsontext.write(jsonrpc.call(name, written | tenant))
+        return "POST", url, write_json(write_request(name, written | tenant))
 
     def open(
         self, http: Http, request: Request, deadline: Deadline, stream: bool = False
@@ -94,19 +138,37 @@ class Interface:
 
     def read(self, result: Any) -> Event:
         try:
-            return self.dialect.read_event(result)
+            return self.read_strictly(result)
+        except UnreadableEvent:
+            if self.is_0_3_rest:
+                result = ProtoDialect(self.files).respelled(result)
+            if not self.is_python_a2a:  # Only its own dialect can tell its errors from answers.
+                with suppress(ValueError):
+                    return tidy.read_event(result)
+            raise
+
+    def read_strictly(self, result: Any) -> Event:
+        try:
+            return self._on_the_wire.read_event(result)
+        except ProtocolError as error:  # It is about a file's encoding.
+            unclear = RemoteError(f"The reply cannot be read. {error}")
+            unclear.task_id = tidy.fields(result.get("task", result)).get("id")
+            raise unclear from None
         except (ValidationError, TypeError, AttributeError) as error:
             problem = f"The reply is not a task or a message of A2A {self.dialect.version}"
             if isinstance(error, ValidationError):
                 first = error.errors()[0]
                 problem += f" ({'.'.join(map(str, first['loc']))}: {first['msg']})"
-            raise RemoteError(f"{problem}: {quoted(str(result))}") from None
+            raise UnreadableEvent(f"{problem}: {quoted(str(result))}") from None
 
     def _rest_request(self, operation: Operation, params: Json) -> Request:
-        method, path = REST_PATHS[operation]
+        paths = REST_PATHS_0_3 if self.is_0_3_rest else REST_PATHS
+        if operation not in paths:
+            raise self._lacks(operation)
+        method, path = paths[operation]
         tenant = f"/{quote(self.tenant, safe='')}" if self.tenant else ""
         url = self.url.rstrip("/") + tenant + path.format(id=quote(params.pop("id", ""), safe=""))
         if method == "POST":
-            return method, url, jsontext.write(params)
+            return method, url, write_json(params)
         query = {name: "true" if value is True else value for name, value in params.items()}
         return method, f"{url}?{urlencode(query)}".removesuffix("?"), None

@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from ..protocol.fields import Model, new_id
-from ..protocol.file import File
-from ..protocol.model import Message, Part, Role
-from ..protocol.operations import SendParams, TaskParams
+from ..file import File
+from ..model import Message, Part, Role
+from ..params import SendParams, TaskParams
+from ..wire import WireObject, new_id
 from .errors import InvalidCall
-from .results import Task
+from .results import RemoteTask
 
-Shape = TypeVar("Shape", bound=Model)
+Shape = TypeVar("Shape", bound=WireObject)
 
 
 def send_params(
@@ -26,7 +26,7 @@ def send_params(
     files: Iterable[File | str | os.PathLike[str]] = (),
     skill: str | None = None,
     metadata: Mapping[str, Any] | None = None,
-    task: Task | str | None = None,
+    task: RemoteTask | str | None = None,
     context_id: str | None = None,
     webhook: str | None = None,
     webhook_token: str | None = None,
@@ -34,6 +34,8 @@ def send_params(
     if any(isinstance(each, str) and not each.strip() for each in (task, context_id)):
         # Usually an unset variable. Sent as it is, it would start a new task or conversation.
         raise InvalidCall("A task's or a context's id is empty. Give one, or leave it out.")
+    if not isinstance(text, str | None):
+        raise InvalidCall("The text must be a str. Send a dict as data=, and a file in files=.")
     if isinstance(files, str | os.PathLike | File):
         raise InvalidCall('files must be a list, such as ["report.txt"].')
     metadata = {**(metadata or {}), **({"skillId": skill} if skill else {})}
@@ -52,8 +54,8 @@ def send_params(
         message_id=new_id(),
         role=Role.USER,
         parts=parts,
-        task_id=task.id if isinstance(task, Task) else task,
-        context_id=context_id or (task.context_id if isinstance(task, Task) else None),
+        task_id=task.id if isinstance(task, RemoteTask) else task,
+        context_id=context_id or (task.context_id if isinstance(task, RemoteTask) else None),
         metadata=metadata or None,
     )
     options = {
@@ -75,8 +77,8 @@ def _as_file(file: File | str | os.PathLike[str]) -> File:
         return File(content, path.name)
 
 
-def task_params(task: Task | str) -> TaskParams:
-    task_id = task.id if isinstance(task, Task) else task.strip()
+def task_params(task: RemoteTask | str) -> TaskParams:
+    task_id = task.id if isinstance(task, RemoteTask) else task.strip()
     if not task_id:
         raise InvalidCall(
             "There is no task id. An agent that answers with a message keeps no task."

@@ -1,27 +1,40 @@
 """An agent somewhere else, and the calls that it takes."""
 
 import builtins
-import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+import logging
+from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import chain
 from typing import Any
 
-from ..protocol import model
-from ..protocol.dialects import DIALECTS, major_minor
-from ..protocol.fields import Json, Model
-from ..protocol.model import RESTING, Event, State
-from ..protocol.operations import ListParams, Operation
+from .. import model
+from ..compat.v0_3_files import HEADER as FILE_ENCODING
+from ..compat.v0_3_files import known_encoding
+from ..dialect import major_minor
+from ..errors import Fault
+from ..model import Event, State
+from ..params import SENDING, ListParams, Operation, SendParams
+from ..skill import Turn
+from ..wire import Json, WireObject
 from . import card as cards
-from .errors import CallError, InvalidCall, RemoteError, Unreachable
-from .http import Deadline, Http, Watcher
-from .interface import JSONRPC, REST, Interface
+from .connections import Connections
+from .deadline import Deadline
+from .delegation import ask_together
+from .errors import InvalidCall, RemoteError, Unreachable, UnreadableEvent, naming_task
+from .following import Events, Follower
+from .http import Http, RequestHook
+from .interface import DIALECTS, JSONRPC, REST, Interface
+from .leftovers import remember_credentials
 from .params import checked, send_params, task_params
-from .results import Task, Tracker, Update
+from .resending import is_safe_to_resend, until_answered
+from .results import RemoteTask, Update
+from .tidy import fields
+from .tracker import Tracker
 
 TIMEOUT = 330.0  # A little more than our own agents give a task, so that their reason is heard.
 QUICK_TIMEOUT = 30.0
-FIRST_POLL, SLOWEST_POLL = 0.02, 1.0
+
+log = logging.getLogger(__package__)
 
 
 def discover(
@@ -33,23 +46,38 @@ def discover(
     version: str | None = None,
     binding: str | None = None,
     timeout: float = QUICK_TIMEOUT,
-    on_request: Watcher | None = None,
+    on_request: RequestHook | None = None,
+    verify: str | None = None,
 ) -> "RemoteAgent":
-    """Reads the card at `url`, and picks a version and a binding unless they are given."""
+    """Reads the card at `url`, and picks a version and a binding unless they are given.
+
+    `verify` is the URL of the keys that must have signed the card. Only what they signed is used.
+    """
     if version and (version := major_minor(version)) not in DIALECTS:
         raise InvalidCall(f"The version must be one of {', '.join(DIALECTS)}.")
     if binding not in (None, JSONRPC, REST):
         raise InvalidCall(f"The binding must be {JSONRPC} or {REST}.")
     base, card_urls = cards.locate(url)
+    connections, deadline, keys = Connections(), Deadline(timeout), None
+    if verify is not None:
+        from .verifying import TrustedKeys
+
+        keys = TrustedKeys(verify, deadline)
 
     def connect(key_header: str | None = None) -> Http:
         token = {"Authorization": f"Bearer {bearer.strip()}"} if bearer else {}
         key = {key_header or "X-API-Key": api_key} if api_key else {}
-        return Http(base, {**token, **key, **(headers or {})}, on_request)
+        return Http(base, {**token, **key, **(headers or {})}, on_request, connections)
 
-    card = cards.fetch(connect(), card_urls, Deadline(timeout))
+    for_card = connect()
+    card = cards.fetch(for_card, card_urls, deadline, version or "1.0")
+    if keys:
+        card = keys.signed_part(card)
     ways = [way for way in cards.interfaces(card, base, version) if binding in (None, way.binding)]
-    return RemoteAgent(base, card, ways, connect(cards.api_key_header(card)))
+    http = connect(cards.api_key_header(card))
+    if ways and ways[0].is_0_3_rest and (times := known_encoding(card, for_card.server_software)):
+        http = http.with_header(FILE_ENCODING, times)
+    return RemoteAgent(base, card, ways, http)
 
 
 class RemoteAgent:
@@ -60,8 +88,10 @@ class RemoteAgent:
         self.card = card
         self.name = str(card["name"])
         self.skills = cards.skills(card)
-        self._interfaces = interfaces
+        self._interfaces = [each.with_file_encoding(http.headers) for each in interfaces]
+        self._has_answered = False
         self._http = http
+        remember_credentials(http.headers)
 
     def __repr__(self) -> str:
         return f"<RemoteAgent {self.name!r} at {self.url}>"
@@ -73,7 +103,7 @@ class RemoteAgent:
 
     def send(
         self, text: str | None = None, *, wait: bool = True, timeout: float = TIMEOUT, **more: Any
-    ) -> Task:
+    ) -> RemoteTask:
         """Sends a message, and waits until its task ends or asks for something.
 
         Also takes data, files, skill, metadata, task, context_id, webhook and webhook_token.
@@ -81,7 +111,7 @@ class RemoteAgent:
         deadline, params = Deadline(timeout), send_params(text, wait, **more)
         tracker = Tracker(params.message.task_id)
         for _ in self._follow(self._events(Operation.SEND, params, deadline), deadline, tracker):
-            if not wait:
+            if not wait and tracker.has_task and tracker.task_id:
                 break
         return tracker.task()
 
@@ -96,29 +126,41 @@ class RemoteAgent:
             events = _after_the_question(events)
         return self._follow(events, deadline, Tracker(params.message.task_id))
 
-    def subscribe(self, task: Task | str, *, timeout: float = TIMEOUT) -> Iterator[Update]:
+    def ask(self, turn: Turn, text: str | None = None, **more: Any) -> RemoteTask:
+        """`send`, on behalf of one of our own tasks. It returns the completed task.
+
+        Its progress and its question become ours, and its refusal or failure ends ours. Our cancel
+        cancels it.
+        """
+        return ask_together(turn, [(self, {"text": text, **more})])[0]
+
+    def subscribe(self, task: RemoteTask | str, *, timeout: float = TIMEOUT) -> Iterator[Update]:
         """Yields a task as it stands, and then its updates until it ends or asks for something."""
         deadline, params = Deadline(timeout), task_params(task)
 
-        def events() -> Iterator[Event]:
-            # A task that has just ended refuses a subscriber. A poll then tells how it ended.
-            with suppress(RemoteError):
+        def events() -> Events:
+            try:
                 if self._streams:
                     yield from self._events(Operation.SUBSCRIBE, params, deadline)
+            except (RemoteError, Unreachable) as error:
+                # A task that has just ended refuses a subscriber. A poll then tells how it ended.
+                if error.is_temporary:
+                    deadline.wait_out(error)
 
         return self._follow(events(), deadline, Tracker(params.id))
 
-    def poll(self, task: Task | str, *, timeout: float = TIMEOUT) -> Iterator[Update]:
+    def poll(self, task: RemoteTask | str, *, timeout: float = TIMEOUT) -> Iterator[Update]:
         """Like `subscribe`, but holds no connection open."""
         return self._follow([], Deadline(timeout), Tracker(task_params(task).id))
 
-    def get(self, task: Task | str, *, timeout: float = QUICK_TIMEOUT) -> Task:
-        event = self._ask(Operation.GET, task_params(task), Deadline(timeout))
-        return Tracker().add(event).task
+    def get(self, task: RemoteTask | str, *, timeout: float = QUICK_TIMEOUT) -> RemoteTask:
+        return Tracker().add(self._get(task, Deadline(timeout))).task
 
-    def cancel(self, task: Task | str, *, timeout: float = QUICK_TIMEOUT) -> Task:
-        event = self._ask(Operation.CANCEL, task_params(task), Deadline(timeout))
-        return Tracker().add(event).task
+    def cancel(self, task: RemoteTask | str, *, timeout: float = QUICK_TIMEOUT) -> RemoteTask:
+        params = task_params(task)
+        with naming_task(params.id):
+            interface, results = self._open(Operation.CANCEL, params, Deadline(timeout))
+            return Tracker().add(interface.read(next(results))).task
 
     def list(
         self,
@@ -127,9 +169,9 @@ class RemoteAgent:
         state: str | None = None,
         limit: int = 50,
         timeout: float = QUICK_TIMEOUT,
-    ) -> builtins.list[Task]:
+    ) -> builtins.list[RemoteTask]:
         """The caller's newest tasks. Only A2A 1.0 can list them."""
-        deadline, tasks = Deadline(timeout), builtins.list[Task]()
+        deadline, tasks = Deadline(timeout), builtins.list[RemoteTask]()
         params = checked(
             ListParams,
             context_id=context_id,
@@ -138,12 +180,16 @@ class RemoteAgent:
             include_artifacts=True,
         )
         while len(tasks) < limit:
-            interface, pages = self._open(Operation.LIST, params, deadline)
-            page = next(pages)
-            if not isinstance(page, dict) or not isinstance(page.get("tasks", []), builtins.list):
+            interface, page = self._read(Operation.LIST, params, deadline)
+            listed = fields(page).get("tasks", [])
+            if not isinstance(page, dict) or not isinstance(listed, builtins.list):
                 raise RemoteError("The reply is not a page of tasks.")
-            tasks += [Tracker().add(interface.read(each)).task for each in page.get("tasks", [])]
-            params.page_token = page.get("nextPageToken")
+            for each in listed:
+                try:
+                    tasks.append(Tracker().add(interface.read(each)).task)
+                except UnreadableEvent as error:
+                    log.warning("A task is left out of the list. %s", error)
+            params.page_token = fields(page).get("nextPageToken")
             if not params.page_token:
                 break
         return tasks[:limit]
@@ -154,80 +200,89 @@ class RemoteAgent:
         return bool(usable) and cards.has_capability(self.card, "streaming")
 
     def _open(
-        self, operation: Operation, params: Model, deadline: Deadline
+        self, operation: Operation, params: WireObject, deadline: Deadline
     ) -> tuple[Interface, Iterator[Any]]:
-        """Calls the first interface that knows the call. Any other error is never retried."""
+        call = partial(self._call, operation, params, deadline)
+        if isinstance(params, SendParams) and is_safe_to_resend(self.card, params.message):
+            keyed = self._http.with_header("Idempotency-Key", params.message.message_id)
+            return until_answered(partial(call, keyed), deadline)
+        return call(self._http)
+
+    def _call(
+        self, operation: Operation, params: WireObject, deadline: Deadline, http: Http
+    ) -> tuple[Interface, Iterator[Any]]:
+        """Calls the first interface that knows the call. Raises any other error."""
         refusals = []
         for interface in self._interfaces:
-            results = interface.call(self._http, operation, params, deadline)
+            results = interface.call(http, operation, params, deadline)
             try:
                 first = next(results, None)
             except RemoteError as error:
                 if not error.is_unknown_call:
+                    if operation in SENDING and not self._has_answered:
+                        _suggest_older_version(interface, error)
                     raise
                 refusals.append(error)
                 continue
             self._interfaces = sorted(self._interfaces, key=lambda each: each is not interface)
+            self._has_answered = True
             return interface, chain([first], results)
         if refusals:
             raise next((error for error in refusals if error.code), refusals[0])
         raise RemoteError(
             f"The card of {self.name} lists no interface that fits. This client speaks JSONRPC in "
-            f"A2A {', '.join(DIALECTS)}, and HTTP+JSON in 1.0."
+            f"A2A {', '.join(DIALECTS)}, and HTTP+JSON in 1.0 and 0.3."
         )
 
-    def _events(self, operation: Operation, params: Model, deadline: Deadline) -> Iterator[Event]:
+    def _read(
+        self, operation: Operation, params: WireObject, deadline: Deadline
+    ) -> tuple[Interface, Any]:
+        """A call that changes nothing, and so can be tried again."""
+        interface, results = deadline.keep_trying(lambda: self._open(operation, params, deadline))
+        return interface, next(results)
+
+    def _get(self, task: RemoteTask | str, deadline: Deadline) -> Event:
+        params = task_params(task)
+        with naming_task(params.id):
+            interface, result = self._read(Operation.GET, params, deadline)
+            return interface.read(result)
+
+    def _events(self, operation: Operation, params: WireObject, deadline: Deadline) -> Events:
+        """An event that cannot be read is given as its error, and raised only if all are so."""
         interface, results = self._open(operation, params, deadline)
-        yield from map(interface.read, results)
+        failure, has_read_any = RemoteError("The reply is empty."), False
+        for result in results:
+            if isinstance(result, dict) and not fields(result):
+                continue
+            try:
+                yield interface.read(result)
+                has_read_any = True
+            except UnreadableEvent as error:
+                failure = error
+                yield error
+        if not has_read_any:
+            raise failure
 
-    def _ask(self, operation: Operation, params: Model, deadline: Deadline) -> Event:
-        return next(self._events(operation, params, deadline))
-
-    def _whole(self, event: Event, deadline: Deadline) -> Event:
-        """Some streams end with no word of the answer, which is then only in the stored task."""
-        match event:
-            case model.StatusUpdate(status=model.Status(state=State.COMPLETED, message=None)):
-                with suppress(RemoteError):
-                    return self._ask(Operation.GET, task_params(event.task_id), deadline)
-        return event
-
-    def _follow(
-        self, events: Iterable[Event], deadline: Deadline, tracker: Tracker
-    ) -> Iterator[Update]:
-        """Reads the events and, if they run out before the task rests, polls."""
-        try:
-            for event in _until_broken(events):
-                yield tracker.add(event if tracker.has_artifacts else self._whole(event, deadline))
-                if tracker.state in RESTING:
-                    return
-            pause, before = FIRST_POLL, None
-            while tracker.state not in RESTING:
-                params = task_params(tracker.task_id or "")
-                if (event := self._ask(Operation.GET, params, deadline)) != before:
-                    yield tracker.add(before := event)
-                if tracker.state not in RESTING:
-                    time.sleep(min(pause, deadline.left()))
-                    pause = min(pause * 1.3, SLOWEST_POLL)
-        except CallError as error:
-            error.task_id = tracker.task_id or error.task_id
-            raise
+    def _follow(self, events: Events, deadline: Deadline, tracker: Tracker) -> Iterator[Update]:
+        follower = Follower(tracker, deadline, get=lambda task_id: self._get(task_id, deadline))
+        return follower.follow(events)
 
 
-def _after_the_question(events: Iterator[Event]) -> Iterator[Event]:
+def _suggest_older_version(interface: Interface, error: RemoteError) -> None:
+    """A server of 0.3 may choke on a method of 1.0, and not say that it has no such method."""
+    is_vague = error.code in (None, Fault.INVALID_PARAMS.code) and not error.reason
+    if interface.dialect.version == "1.0" and is_vague and not error.is_temporary:
+        advice = 'If the server is older than its card says, try --a2a-version 0.3 (version="0.3").'
+        error.args = (f"{error} {advice}",)
+
+
+def _after_the_question(events: Events) -> Events:
     """The stream of an answer may open with the task as it was, still waiting for that answer."""
     for position, event in enumerate(events):
-        if position == 0 and isinstance(event, model.Task) and event.status.state in model.WAITING:
+        if (
+            position == 0
+            and isinstance(event, model.Task)
+            and event.status.state in model.INTERRUPTED
+        ):
             event.status = model.Status(state=State.WORKING)
         yield event
-
-
-def _until_broken(events: Iterable[Event]) -> Iterator[Event]:
-    """A stream that breaks off is no loss, once the task is known to be under way."""
-    started = False
-    try:
-        for event in events:
-            started = True
-            yield event
-    except (Unreachable, RemoteError) as error:
-        if not started or getattr(error, "code", None):
-            raise

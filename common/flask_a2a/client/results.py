@@ -1,25 +1,26 @@
 """What a call gives back, the same from every server."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
-from ..protocol import model
-from ..protocol.dialects.v0_1 import as_task
-from ..protocol.fields import Json
-from ..protocol.file import File
-from ..protocol.fold import Fold
-from ..protocol.model import FINAL, RESTING, Artifact, Event, Message, Part, Role, State
+from .. import model
+from ..file import File
+from ..model import TERMINAL, TURN_OVER, Message, Part, Role, State, as_task
+from ..wire import Json
 from .errors import TaskError
 
-UNSUCCESSFUL = FINAL - {State.COMPLETED}
+UNSUCCESSFUL = TERMINAL - {State.COMPLETED}
 
 
-class Task:
+class RemoteTask:
     """A task as it stood. A bare Message reads as a completed task whose `id` is None."""
 
-    def __init__(self, reply: model.Task | Message) -> None:
+    def __init__(self, reply: model.Task | Message, messaged: Sequence[Part] = ()) -> None:
+        """`messaged` holds the parts that the task's stream gave as messages."""
         self._reply = reply
+        self._messaged = messaged
         task = as_task(reply)
         self.id = task.id if task is reply else None
         self.context_id = task.context_id or None
@@ -34,12 +35,12 @@ class Task:
     @property
     def message(self) -> str:
         """The words in the status: progress, a question, or why the task failed."""
-        return model.text_of(self._said)
+        return words_of(self._said)
 
     @property
     def text(self) -> str:
         """The answer's text, or else the agent's question. Empty if the task failed."""
-        return "\n".join(filter(None, map(_run_together, self._answer())))
+        return "\n".join(filter(None, map(run_together, self._answer())))
 
     @property
     def data(self) -> Any:
@@ -50,7 +51,7 @@ class Task:
     def files(self) -> list[File]:
         return model.files_of(part for parts in self._answer() for part in parts)
 
-    def raise_for_state(self) -> "Task":
+    def raise_for_state(self) -> "RemoteTask":
         """Returns the task if it has completed, and raises TaskError if not."""
         if self.state is State.COMPLETED:
             return self
@@ -65,15 +66,21 @@ class Task:
         return self._reply.to_wire()
 
     def _answer(self) -> list[list[Part]]:
-        """Servers put it in artifacts, in the status, or in the history's last messages."""
+        """Servers put it in artifacts, in messages, in the status, or in the history."""
         if self.state in UNSUCCESSFUL:
             return []
-        if self.artifacts or self.state not in RESTING:
-            return [artifact.parts for artifact in self.artifacts]
-        if self._said:
-            return [self._said]
-        latest = list(takewhile(lambda each: each.role is Role.AGENT, reversed(self.history)))
-        return [[part for message in reversed(latest) for part in message.parts]]
+        answer = [parts for each in self.artifacts if (parts := content_of(each.parts))]
+        if self.state not in TURN_OVER:
+            return answer
+        if not any(map(run_together, answer)) and (messaged := content_of(self._messaged)):
+            answer.append(messaged)
+        said = content_of(self._said)
+        if not answer:
+            latest = list(takewhile(lambda each: each.role is Role.AGENT, reversed(self.history)))
+            return [said or content_of([part for each in reversed(latest) for part in each.parts])]
+        # Beside an answer, the status's words are a remark. Its data and files are no less wanted.
+        others = [part for part in said if part.text is None]
+        return [*answer, [part for part in others if not any(part in each for each in answer)]]
 
 
 @dataclass
@@ -84,75 +91,32 @@ class Update:
     state: State
     text: str
     message: str
-    _tracker: "Tracker" = field(repr=False, compare=False)
+    _task: Callable[[], RemoteTask] = field(repr=False, compare=False)
 
     @property
-    def task(self) -> Task:
+    def task(self) -> RemoteTask:
         """The whole task, with all that has been received by now."""
-        return self._tracker.task()
+        return self._task()
 
 
-class Tracker:
-    """Turns events, and snapshots that repeat them, into updates that give each word once."""
-
-    def __init__(self, task_id: str | None = None) -> None:
-        self.task_id = task_id
-        self.state = State.SUBMITTED
-        self._fold = Fold(task_id or "", "")
-        self._whole: model.Task | Message | None = None
-        self._given: dict[str, list[str]] = {}
-        self._last_given: str | None = None
-
-    @property
-    def has_artifacts(self) -> bool:
-        return bool(self._given)
-
-    def task(self) -> Task:
-        return Task(self._whole or self._fold.task())
-
-    def add(self, event: Event) -> Update:
-        if isinstance(event, Message) and not self._fold.count:
-            self._whole, self.state = event, State.COMPLETED
-            return Update(None, self.state, self.task().text, "", self)
-        self._record(event)
-        text = message = ""
-        if isinstance(event, model.ArtifactUpdate):
-            text = self._new_text(event.artifact, event.append)
-        elif isinstance(event, model.Task) and self.state not in UNSUCCESSFUL:
-            text = "".join(self._new_text(each, append=False) for each in event.artifacts or [])
-        if isinstance(event, model.Task | model.StatusUpdate) and event.status.message:
-            message = event.status.message.text
-        if self.state in RESTING and not self.has_artifacts:
-            text = self.task().text
-        return Update(self.task_id, self.state, text, message, self)
-
-    def _record(self, event: Event) -> None:
-        fold = self._fold
-        fold.add(event)
-        # Progress is kept, because some servers give their answer in no other way.
-        if isinstance(event, model.StatusUpdate) and event.status.state not in RESTING:
-            fold.add(event.status.message or event)
-        self._whole = event if isinstance(event, model.Task) else None
-        fold.task_id = event.id if isinstance(event, model.Task) else event.task_id or fold.task_id
-        fold.context_id = event.context_id or fold.context_id
-        self.task_id, self.state = fold.task_id, fold.status.state
-
-    def _new_text(self, artifact: Artifact, append: bool) -> str:
-        text = _run_together(artifact.parts)
-        given = self._given.setdefault(artifact.artifact_id, [])
-        continues = self._last_given in (None, artifact.artifact_id)
-        if not append and text.startswith(before := "".join(given)):
-            text = text[len(before) :]
-        elif not append:  # The artifact was replaced, so it starts again on a line of its own.
-            given.clear()
-            continues = False
-        if not text:
-            return ""
-        given.append(text)
-        self._last_given = artifact.artifact_id
-        return text if continues else f"\n{text}"
+def has_answer(task: RemoteTask) -> bool:
+    return bool(task.text or task.files) or task.data is not None
 
 
-def _run_together(parts: list[Part]) -> str:
+def is_thought(part: Part) -> bool:
+    """google-adk sends a model's reasoning as text, and marks it so."""
+    return bool(part.metadata and part.metadata.get("adk_thought"))
+
+
+def content_of(parts: Sequence[Part]) -> list[Part]:
+    """The parts that can be an answer."""
+    return [part for part in parts if part.text != "" and not is_thought(part)]
+
+
+def words_of(parts: Sequence[Part]) -> str:
+    return model.text_of(part for part in parts if not is_thought(part))
+
+
+def run_together(parts: Sequence[Part]) -> str:
     """Some servers keep each streamed chunk as a part, so nothing goes between them."""
-    return "".join(part.text or "" for part in parts)
+    return "".join(part.text or "" for part in parts if not is_thought(part))

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..protocol.errors import quoted
-from ..protocol.fields import Json
-from .card import items_of
+from ..errors import quoted
+from ..wire import Json
+from .tidy import items_of
 
 CARD = "name version capabilities skills"
 SINCE_0_2 = f"{CARD} description defaultInputModes defaultOutputModes"
@@ -26,6 +26,11 @@ REQUIRED = {
         "artifact": "artifactId parts",
     },
     "0.3": REQUIRED_IN_0_2 | {"card": f"{SINCE_0_2} url protocolVersion"},
+    "0.3 over HTTP+JSON": {
+        "task": "id contextId status",
+        "message": "messageId role content",
+        "artifact": "artifactId parts",
+    },
     "0.2": REQUIRED_IN_0_2,
     "0.1": {"card": f"{CARD} url", "skill": "id name", "task": "id status", "part": "type"},
 }
@@ -46,14 +51,17 @@ def card_faults(card: Json, version: str) -> Iterator[str]:
         yield from (f'"{name}" in the card must be a list.' for name in wrong)
 
 
-def reply_faults(result: Json, version: str) -> Iterator[str]:
+def reply_faults(result: Json, version: str, is_0_3_rest: bool = False) -> Iterator[str]:
     """For the result of a send, which the client's lenient reader has already accepted."""
-    if version == "1.0" and not result.keys() & {"task", "message"}:
+    if is_0_3_rest:
+        version = "0.3 over HTTP+JSON"
+    if (version == "1.0" or is_0_3_rest) and not result.keys() & {"task", "message"}:
         yield 'The reply must be wrapped, as {"task": {…}} or {"message": {…}}.'
     body = result.get("task") or result.get("message") or result
     if "parts" in body and version == "0.1":
         yield "The reply is a bare message. A2A 0.1 must answer with a task."
-    yield from _missing("message" if "parts" in body else "task", body, version)
+    is_message = "parts" in body or (is_0_3_rest and "content" in body)
+    yield from _missing("message" if is_message else "task", body, version)
     artifacts = items_of(dict, body.get("artifacts"))
     for artifact in artifacts:
         yield from _missing("artifact", artifact, version)

@@ -1,12 +1,16 @@
 """Several agents, called by skill."""
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Any
 
-from ..protocol.errors import A2AError, quoted
+from ..errors import A2AError, quoted
+from ..skill import Failed, Turn
+from .delegation import as_send_arguments, ask_together
 from .errors import InvalidCall
 from .remote import RemoteAgent, discover
-from .results import Task
+from .results import RemoteTask
 
 
 class Team:
@@ -31,16 +35,28 @@ class Team:
         problem = f"No discovered agent has the skill {quoted(skill)}."
         raise InvalidCall(f"{problem} The team's skills are: {', '.join(known) or 'none'}.")
 
-    def delegate(self, skill: str, text: str | None = None, **options: Any) -> Task:
+    def delegate(self, skill: str, text: str | None = None, **options: Any) -> RemoteTask:
         """Sends to the first agent that has the skill. Takes the options of `send`."""
         return self.find(skill)[0].send(text, skill=skill, **options)
 
+    def ask_all(self, turn: Turn, messages: Mapping[str, Any]) -> dict[str, RemoteTask]:
+        """`ask`, for several skills at once. Each message is a text, or `send`'s arguments."""
+        try:
+            agents = {skill: self.find(skill)[0] for skill in messages}
+        except InvalidCall as error:
+            raise Failed(str(error)) from None
+        jobs = [
+            (agents[skill], as_send_arguments(message) | {"skill": skill})
+            for skill, message in messages.items()
+        ]
+        return dict(zip(messages, ask_together(turn, jobs), strict=True))
+
     def broadcast(
         self, skill: str, text: str | None = None, **options: Any
-    ) -> dict[str, Task | A2AError]:
+    ) -> dict[str, RemoteTask | A2AError]:
         """Sends to all who have the skill at once. Gives each one's task or error, by its URL."""
 
-        def outcome(agent: RemoteAgent) -> Task | A2AError:
+        def outcome(agent: RemoteAgent) -> RemoteTask | A2AError:
             try:
                 return agent.send(text, skill=skill, **options)
             except A2AError as error:
@@ -48,4 +64,6 @@ class Team:
 
         agents = self.find(skill)
         with ThreadPoolExecutor(len(agents)) as pool:
-            return dict(zip([each.url for each in agents], pool.map(outcome, agents), strict=True))
+            # Each gets a copy of the context, which holds any trace.
+            sent = {each.url: pool.submit(copy_context().run, outcome, each) for each in agents}
+        return {url: future.result() for url, future in sent.items()}

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.environments import node_with, python_with
+from support.receiver import Receiver
 from support.servers import LAB, Server, program
 
 pytestmark = [pytest.mark.external, pytest.mark.timeout(900)]
@@ -43,6 +44,35 @@ def run(*command, **options):
 def test_a_python_client_sends_streams_answers_and_cancels(url, package):
     script = HERE / PYTHON_CLIENTS[package]
     assert run(python_with(package), script, url, "secret", WORDS) == EXPECTED
+
+
+EXTENDED_LAB = f"""
+import runpy
+
+app = runpy.run_path({str(LAB)!r})["app"]
+app.skill(id="private", extended=True)(lambda turn: "")
+"""
+
+
+def test_the_0_3_sdk_uses_every_operation_over_rest(serve, tmp_path):
+    (tmp_path / "lab.py").write_text(EXTENDED_LAB)
+    url = serve("lab.py", "echo", A2A_TOKENS="ada:secret", A2A_PUSH_HOSTS="127.0.0.1").url
+    python, script = python_with("a2a-sdk==0.3.26"), HERE / "call_with_sdk_0_3_rest.py"
+    with Receiver() as receiver:
+        got = run(python, script, f"{url}/lab", "secret", WORDS, receiver.url)
+        assert receiver.wait_for("completed", "/in-send") == ["submitted", "working", "completed"]
+        assert receiver.wait_for("canceled", "/named") == ["canceled"]
+    assert got == EXPECTED | {
+        "bare message": f"Direct: {WORDS}",
+        "data": {"got": {"data": [1.5, None]}},
+        "files": [["a.bin", "00ff01"], ["a.txt", b"1234".hex()], ["b.txt", "urn:example:b"]],
+        "not waiting": "submitted",
+        "subscribed": ["input-required", "canceled"],
+        "configs": [["default", f"{receiver.url}/nameless"], ["mine", f"{receiver.url}/named"]],
+        "last skill": "private",
+        "unknown task": 404,
+        "paths": ["/lab/.well-known", "/lab/v1"],
+    }
 
 
 @pytest.mark.parametrize("binding", ["JSONRPC", "HTTP+JSON"])

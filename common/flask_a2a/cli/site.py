@@ -1,0 +1,72 @@
+"""Several apps in one server, each at /NAME, with a list of their agents at the root."""
+
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import quote, unquote
+
+from flask import Flask, Response
+from werkzeug.exceptions import NotFound
+from werkzeug.middleware.dispatcher import DispatcherMiddleware
+
+from ..about import text_reply
+from ..errors import Fault, ProtocolError
+from ..extensions import EXTENSIONS
+from ..http import json_reply, site_url
+from ..mount import Mount
+from ..refusals import error_reply
+
+
+def path_of(mount: Mount) -> str:
+    return mount.path_in_site + quote(mount.url_prefix)
+
+
+def site(mounts: Sequence[Mount]) -> DispatcherMiddleware:
+    root = Flask(__name__, static_folder=None)
+    root.before_request(mounts[0].guard.check_site)
+    root.register_error_handler(Exception, error_reply)
+
+    def cards() -> dict[str, Any]:
+        urls = {site_url(each.settings) + path_of(each): each for each in mounts}
+        return {url: mount.card(url) for url, mount in urls.items()}
+
+    @root.get("/")
+    def index() -> Response:
+        lines = [
+            f"{url}\n  {card['name']}: {card['description']}\n" for url, card in cards().items()
+        ]
+        reply = text_reply("\n".join(lines))
+        # The page borrows an agent's stylesheet, since any path at the root may be an agent's.
+        lender = next((each for each in mounts if each.settings.playground), None)
+        if not lender or ".ext.playground" not in EXTENSIONS:
+            return reply
+        from ..ext.playground import page_for_browsers
+
+        return page_for_browsers(
+            reply,
+            "index.html",
+            assets_under=f".{path_of(lender)}/",
+            cards={path_of(each): each.card(path_of(each)) for each in mounts},
+        )
+
+    @root.get("/health")
+    def health() -> Response:
+        for mount in mounts:
+            mount.tasks.check_health()
+        return json_reply({"status": "ok"})
+
+    if ".ext.ping" in EXTENSIONS:
+        from ..ext.ping import ping
+
+        root.add_url_rule("/ping", "ping", lambda: ping(*mounts))
+
+    @root.errorhandler(404)
+    @root.errorhandler(405)
+    def name_the_agents(_: NotFound) -> Response:
+        problem = (
+            f"Each agent here has a URL of its own, with its card under it: {' '.join(cards())}"
+        )
+        return error_reply(ProtocolError(Fault.NO_SUCH_ROUTE, problem))
+
+    # WSGI gives a path's bytes as Latin-1.
+    apps: Any = {unquote(each.path_in_site, "latin-1"): each.app for each in mounts}
+    return DispatcherMiddleware(root, apps)

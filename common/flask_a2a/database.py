@@ -1,0 +1,42 @@
+"""What the store needs of a database. SQLite and PostgreSQL take the same SQL."""
+
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar
+
+from .errors import Fault, ProtocolError
+
+# How long a statement waits for a busy or absent database before the caller is told.
+PATIENCE_SECONDS = 3.0
+# How long a caller whose task is stored is kept waiting for the database to come back.
+LONGEST_OUTAGE_SECONDS = 18
+
+Rows = list[Any]
+Execute = Callable[..., Rows]  # Takes SQL with `?` for each value, and then the values.
+Result = TypeVar("Result")
+
+
+class StoreUnavailable(ProtocolError):
+    def __init__(self, cause: object) -> None:
+        super().__init__(Fault.UNAVAILABLE, f"The task store is unavailable: {cause}. Try again.")
+
+
+class CommitInDoubt(StoreUnavailable):
+    """The connection broke during a commit, which may or may not have taken effect."""
+
+
+class Database(Protocol):
+    def query(self, sql: str, *values: object) -> Rows:
+        """Runs one statement that only reads."""
+
+    def write(self, statements: Callable[[Execute], Result]) -> Result:
+        """Calls a function in a transaction. All of its statements take effect, or none does."""
+
+    def may_have_changed(self) -> bool:
+        """False only if no other process has written since the last call."""
+
+    def tables(self) -> set[str]: ...
+
+    def set_up(self, statements: list[str]) -> None:
+        """Creates the tables, safely even if another process is doing the same."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,36 @@
+"""Keeps gunicorn's --timeout from cutting short a task that is within A2A_TASK_TIMEOUT.
+
+The master kills a worker whose main loop falls silent. Under gevent a busy skill silences it, and
+in the sync worker so does a send that waits.
+"""
+
+import _thread
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from ...mount import Mount
+from ...runner import Runner
+
+
+def keep_up_during_tasks(worker: Any, mounts: Sequence[Mount]) -> None:
+    runners: list[Runner] = []
+    for mount in mounts:
+        mount.on_start.append(lambda tasks, _: runners.append(tasks.runner))
+
+    start_thread, sleep = _thread.start_new_thread, time.sleep
+    if monkey := sys.modules.get("gevent.monkey"):  # A greenlet would be held up too.
+        start_thread = monkey.get_original("_thread", "start_new_thread")
+        sleep = monkey.get_original("time", "sleep")
+
+    def beat() -> None:
+        with suppress(ValueError, OSError):  # The worker has closed the file, on its way out.
+            while True:
+                sleep(0.5)
+                now = time.monotonic()
+                if any(run.deadline > now for runner in runners for run in runner.runs.copy()):
+                    worker.tmp.notify()
+
+    start_thread(beat, ())

@@ -1,0 +1,98 @@
+"""A user's conversations. A2A can list only tasks, and only in 1.0."""
+
+from flask import Response, request
+from pydantic import Field, ValidationError
+
+from ... import queries
+from ...errors import Fault, ProtocolError, quoted
+from ...guard import current_user
+from ...http import json_reply
+from ...model import Message, State
+from ...mount import Mount
+from ...store import Store, TaskRow
+from ...wire import Id, Json, WireObject
+
+PAGE_SIZE = 20
+TITLE_LENGTH = 80
+
+
+class Query(WireObject):
+    id: Id = ""
+    skip: int = Field(0, ge=0, lt=2**31)
+
+
+def page_of_all(mount: Mount) -> Response:
+    """The conversations that changed last, after the first `skip` of them."""
+    store = mount.tasks.store
+    total, found = queries.contexts(store, current_user(), PAGE_SIZE, _read_query().skip)
+    rows = [row for context in found if (row := _summary(store, context))]
+    return json_reply({"conversations": rows, "total": total, "pageSize": PAGE_SIZE})
+
+
+def one(mount: Mount) -> Response:
+    """The tasks of a conversation, oldest first. `id` names it, or any one of its tasks."""
+    store, user, asked = mount.tasks.store, current_user(), _read_query().id
+    named = store.find(user, asked)
+    context_id = named.context_id if named else asked
+    tasks = queries.newest(store, queries.Search(user, context_id)) if context_id else []
+    if not tasks:
+        problem = f"You have no task or conversation with the id {quoted(asked)}."
+        raise ProtocolError(Fault.TASK_NOT_FOUND, problem)
+    ids = [_known_as(store, task) for task in sorted(tasks, key=lambda task: task.id)]
+    chosen = _known_as(store, named) if named else ids[-1]
+    return json_reply({"contextId": context_id, "taskIds": ids, "chosen": chosen})
+
+
+def running_task(mount: Mount) -> Response:
+    """The task that the message `id` started. A send with no stream tells that only at its end."""
+    store, message_id = mount.tasks.store, _read_query().id
+    # In the order that a task goes through them, so that none slips between the two.
+    for state in (State.SUBMITTED, State.WORKING):
+        for task in queries.newest(store, queries.Search(current_user(), state=state)):
+            if (first := _first_message(store, task)) and first.message_id == message_id:
+                return json_reply({"taskId": task.id})
+    raise ProtocolError(Fault.TASK_NOT_FOUND, "No task is running for this message.")
+
+
+def _read_query() -> Query:
+    try:
+        return Query.model_validate(request.args.to_dict())
+    except ValidationError as error:
+        found = error.errors()[0]
+        problem = f"The {found['loc'][0]} is not valid. {found['msg']}."
+        raise ProtocolError(Fault.INVALID_PARAMS, problem) from None
+
+
+def _summary(store: Store, context: queries.Context) -> Json | None:
+    first, current = store.get(context.first_task), store.get(context.current_task)
+    if not first or not current:
+        return None  # It was purged a moment ago.
+    return {
+        "id": context.id,
+        "title": _title(_first_message(store, first)),
+        "tasks": context.tasks,
+        "state": current.state.value,
+        "time": context.changed_at,
+    }
+
+
+def _first_message(store: Store, task: TaskRow) -> Message | None:
+    return next((each for each in store.events(task, limit=1) if isinstance(each, Message)), None)
+
+
+def _title(message: Message | None) -> str:
+    if not message:
+        return "A message"
+    part = message.parts[0]
+    if part.is_data:
+        pairs = part.data.items() if isinstance(part.data, dict) else [("data", part.data)]
+        other = ", ".join(f"{name}: {value}" for name, value in pairs)
+    else:
+        other = part.filename or ""
+    return (message.text.strip() or other or "A message")[:TITLE_LENGTH]
+
+
+def _known_as(store: Store, task: TaskRow) -> str:
+    """The name that a 0.1 caller gave the task, unless a later task has taken that name."""
+    holder = store.find(task.owner, task.alias) if task.alias else None
+    return task.alias if task.alias and holder and holder.id == task.id else task.id

@@ -1,0 +1,52 @@
+"""Which model to call, where, and with what key."""
+
+import os
+import re
+from dataclasses import dataclass, field
+
+from ..envfile import load_env_file
+from ..errors import SettingError
+
+DEFAULT_MODEL = "gpt-5.4-mini"
+DEFAULT_URL = "https://api.openai.com/v1"
+
+# For each argument of Model: the setting that stands in for it, its form, and that form in words.
+SETTINGS = {
+    "name": ("OPENAI_MODEL", r".+", "a model's name"),
+    "base_url": ("OPENAI_BASE_URL", r"https?://\S+", "a URL such as http://localhost:11434/v1"),
+    "api_key": ("OPENAI_API_KEY", r"[!-~]+", "the key alone, with no spaces"),
+}
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    name: str
+    base_url: str = field(repr=False)  # It may hold a password.
+    api_key: str = field(repr=False)
+
+    @property
+    def url(self) -> str:
+        return self.base_url or DEFAULT_URL
+
+    def __str__(self) -> str:
+        return f"{self.name} at {re.sub('//.*@', '//', self.url)}"
+
+
+def find_endpoint(name: str | None, base_url: str | None, api_key: str | None) -> Endpoint:
+    """An argument that is None comes from the environment, or else from `.env`."""
+    load_env_file()
+    return Endpoint(
+        _checked("name", name) or DEFAULT_MODEL,
+        _checked("base_url", base_url),
+        _checked("api_key", api_key),
+    )
+
+
+def _checked(argument: str, given: str | None) -> str:
+    setting, form, wanted = SETTINGS[argument]
+    value = (os.environ.get(setting, "") if given is None else given).strip()
+    if value and not re.fullmatch(form, value):
+        # The value is not repeated, since it may be a secret.
+        source = setting if given is None else f"Model's {argument}"
+        raise SettingError(f"{source} must be {wanted}.")
+    return value

@@ -1,0 +1,104 @@
+"""Turns A2A's messages and files into the messages of a chat completion."""
+
+import base64
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from ..errors import A2AError
+from ..file import File
+from ..model import Message
+from .faults import DOES_NOT_FIT, OWN_WORDS
+
+ChatMessage = dict[str, Any]
+Content = str | File  # Text, or an image.
+
+
+def build_messages(
+    instructions: str, text: str, files: Sequence[File], history: Sequence[Message]
+) -> list[ChatMessage]:
+    asked = _chat_message("user", [text, *map(file_content, files)])
+    return [
+        {"role": "system", "content": instructions},
+        *joined([*as_chat_messages(history), asked]),
+    ]
+
+
+def as_chat_messages(said: Sequence[Message]) -> list[ChatMessage]:
+    return [_chat_message(_role(each), _earlier_content(each)) for each in _without_faults(said)]
+
+
+def joined(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
+    """Many chat templates refuse two messages in a row from the same side."""
+    result: list[ChatMessage] = []
+    for message in messages:
+        last = result[-1] if result else {}
+        if last.get("role") == message["role"] != "tool" and "tool_calls" not in last:
+            result[-1] = message | {"content": _both(last["content"], message["content"])}
+        else:
+            result.append(message)
+    return result
+
+
+def _both(first: Any, second: Any) -> Any:
+    """A message's content is text or, if it has images, a list of parts."""
+    if isinstance(first, str) and isinstance(second, str):
+        return "\n\n".join(filter(None, [first, second]))
+    return [part for content in (first, second) for part in _as_parts(content)]
+
+
+def _as_parts(content: Any) -> list[dict[str, Any]]:
+    if isinstance(content, list):
+        return content
+    return [{"type": "text", "text": content}] if content else []
+
+
+def is_image(file: File) -> bool:
+    return file.media_type.lower().startswith("image/") and bool(file.content)
+
+
+def _without_faults(history: Sequence[Message]) -> list[Message]:
+    """The model said none of these. A message that did not fit would spoil every later turn."""
+    kept: list[Message] = []
+    for message in history:
+        if message.role == "user" or not OWN_WORDS.fullmatch(message.text):
+            kept.append(message)
+        elif message.text.startswith(DOES_NOT_FIT):
+            del kept[-1:]
+    return kept
+
+
+def _role(message: Message) -> str:
+    return "user" if message.role == "user" else "assistant"
+
+
+def file_content(file: File) -> Content:
+    """`file.text` rejects the task if the file is a URL, or is not UTF-8."""
+    return file if is_image(file) else file.text
+
+
+def _earlier_content(message: Message) -> list[Content]:
+    """A file that cannot be passed on is named, so that it does not spoil every later turn."""
+    content: list[Content] = [message.text]
+    if message.data is not None:
+        content.append(json.dumps(message.data, ensure_ascii=False))
+    for file in message.files:
+        try:
+            # The API takes images from the user alone.
+            content.append(file_content(file) if message.role == "user" else file.text)
+        except A2AError:
+            content.append(f"(A file that is not shown: {file.name or file.media_type})")
+    return content
+
+
+def _chat_message(role: str, content: list[Content]) -> ChatMessage:
+    text = "\n\n".join(each for each in content if isinstance(each, str) and each)
+    images = [_image_part(each) for each in content if isinstance(each, File)]
+    if not images:  # Not every server takes a list of parts.
+        return {"role": role, "content": text}
+    return {"role": role, "content": _as_parts(text) + images}
+
+
+def _image_part(image: File) -> dict[str, Any]:
+    encoded = base64.b64encode(image.content or b"").decode()
+    return {"type": "image_url", "image_url": {"url": f"data:{image.media_type};base64,{encoded}"}}

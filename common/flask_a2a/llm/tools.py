@@ -1,0 +1,135 @@
+"""What a model may call. A typed function is described by the same code as a typed skill."""
+
+import inspect
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, Protocol, runtime_checkable
+
+from pydantic import ValidationError
+
+from ..async_loop import wait_on_the_loop
+from ..client.card import RemoteSkill
+from ..client.remote import RemoteAgent
+from ..errors import Misuse, quoted
+from ..signature import read_tool_roles
+from ..skill import Rejected, Turn
+from ..typed_fields import Fields
+from ..wire import Json
+
+NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+# The arguments of a skill that has no schema.
+TEXT = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
+
+
+@dataclass(frozen=True)
+class Tool:
+    """`call` blocks, and gives what a skill may return. Its Rejected or Failed go to the model."""
+
+    name: str
+    description: str
+    schema: Json
+    call: Callable[[Turn, Json], Any]
+    agent: str | None = None  # The name of the agent whose skill it is.
+
+    @property
+    def origin(self) -> Json:
+        """What tells it from another tool of the same name, also in a later turn."""
+        return {"agent": self.agent, "name": self.name}
+
+
+@runtime_checkable
+class ToolSource(Protocol):
+    """Something that has several tools, such as an MCP server."""
+
+    def tools(self, turn: Turn) -> Sequence[Tool]: ...
+
+
+def gather(turn: Turn, given: Iterable[object], origins: Json) -> dict[str, Tool]:
+    """The tools, each under a name that is unique and that the API allows.
+
+    `origins` says what each name stood for in an earlier turn. No other tool is given that name.
+    """
+    tools: dict[str, Tool] = {}
+    for tool in (tool for each in given for tool in _tools_of(turn, each)):
+        for name in _possible_names(tool):
+            if name not in tools and origins.get(name) in (None, tool.origin):
+                tools[name] = tool
+                break
+    return tools
+
+
+def _possible_names(tool: Tool) -> Iterator[str]:
+    name = re.sub(r"[^\w-]", "_", tool.name, flags=re.ASCII)[:60] or "tool"
+    yield name
+    yield from (f"{name}_{number}" for number in count(2))
+
+
+def _tools_of(turn: Turn, given: object) -> Sequence[Tool]:
+    if isinstance(given, RemoteAgent):
+        return [_remote_tool(given, skill) for skill in given.skills]
+    if isinstance(given, ToolSource):
+        return given.tools(turn)
+    if callable(given):
+        return [_function_tool(given)]
+    raise Misuse(f"A tool is a function, a RemoteAgent or an MCPServer, and not {given!r}.")
+
+
+def _function_tool(function: Callable[..., Any]) -> Tool:
+    name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
+    roles = read_tool_roles(function, name)
+    fields = Fields(roles.fields, name)
+
+    def call(turn: Turn, values: Json) -> Any:
+        try:
+            arguments = fields.arguments(values)
+        except ValidationError as error:
+            causes = (
+                f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()
+            )
+            raise Rejected(f"The arguments are not valid. {'; '.join(causes)}.") from None
+        result = roles.call(function, turn, arguments)
+        return wait_on_the_loop(result, turn.sleep) if inspect.isawaitable(result) else result
+
+    return Tool(name, inspect.getdoc(function) or name, fields.schema, call)
+
+
+def _remote_tool(agent: RemoteAgent, skill: RemoteSkill) -> Tool:
+    def call(turn: Turn, values: Json) -> Any:
+        if skill.input_schema:
+            _check_against(skill.input_schema, values)
+            task = agent.ask(turn, data=values, skill=skill.id)
+        elif isinstance(text := values.get("text"), str):
+            task = agent.ask(turn, text, skill=skill.id)
+        else:
+            raise Rejected("The arguments are not valid. Give text, as a string.")
+        data = [] if task.data is None else [json.dumps(task.data, ensure_ascii=False)]
+        return task.text or task.message, *data, *task.files
+
+    description = f"{agent.name}: {skill.description}"
+    return Tool(skill.id, description, skill.input_schema or TEXT, call, agent.name)
+
+
+def _check_against(schema: Json, values: Json) -> None:
+    """The model's own slips go back to it. For a field that it left out, the user is asked."""
+    fields = schema.get("properties", {})
+    takes_others = schema.get("additionalProperties", not fields) is not False
+    for name, value in values.items():
+        if name not in fields and not takes_others:
+            raise Rejected(f"The arguments are not valid. There is no field {quoted(name)}.")
+        if (
+            isinstance(value, str)
+            and _takes_only_numbers(fields.get(name, {}))
+            and not NUMBER.fullmatch(value)
+        ):
+            raise Rejected(f"The arguments are not valid. {name} must be a number.")
+
+
+def _takes_only_numbers(field: Json) -> bool:
+    """A Decimal's schema allows a string too, so its bounds tell it from `float | str`."""
+    kinds = field.get("anyOf", [field])
+    numbers = [each for each in kinds if each.get("type") in ("number", "integer")]
+    is_bounded = any(key.lower().endswith("imum") for each in numbers for key in each)
+    return is_bounded or (bool(numbers) and all(each.get("type") != "string" for each in kinds))

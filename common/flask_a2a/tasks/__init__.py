@@ -1,1 +1,0 @@
-"""The life of a task: accepting it, running it, storing it and following it. No Flask."""

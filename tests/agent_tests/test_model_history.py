@@ -1,0 +1,57 @@
+"""What a skill that passes turn.history to its model shows the model."""
+
+import pytest
+
+from agent_tests.local_caller import LocalCaller
+from agent_tests.model_server import ModelServer, Reply, refuses, says
+from flask_a2a.llm import Model
+from support.wire import context_of, state
+
+
+@pytest.fixture
+def server():
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+def shown_after(make_agent, server):
+    """What the model is shown of "First" and then "Second", if "First" got this reply."""
+    model = Model(base_url=server.url)
+
+    def chat(turn):
+        turn.progress("Thinking")
+        return model.stream(turn, "Be kind.", turn.text, history=turn.history)
+
+    def shown_after(reply):
+        import openai  # noqa: F401 (It is slow to import, and a deadline is short.)
+
+        app = make_agent(task_timeout=2 if reply.then_stall else 60)
+        app.skill(chat)
+        caller = LocalCaller(app)
+        server.answer = lambda prompt: reply if prompt == "First" else says("Fine.")
+        assert state(caller.send("Second", context=context_of(caller.send("First")))) == "completed"
+        return server.conversations[-1]
+
+    return shown_after
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        *(refuses(status, "No.\nNever.") for status in (400, 401, 403, 404, 429, 500)),
+        *(says(finish=reason) for reason in ("stop", "length")),
+        Reply(None, then_stall=True),
+    ],
+)
+def test_a_fault_is_not_shown_as_something_that_the_model_said(shown_after, fault):
+    assert shown_after(fault) == ["First\n\nSecond"]
+
+
+def test_a_message_that_did_not_fit_spoils_no_later_turn(shown_after):
+    assert shown_after(refuses(400, "prompt is too long")) == ["Second"]
+
+
+@pytest.mark.parametrize("answer", ["The model's server is fast.", "Check OPENAI_MODEL."])
+def test_an_answer_is_shown_and_progress_is_not(shown_after, answer):
+    assert shown_after(says(answer)) == ["First", answer, "Second"]

@@ -1,0 +1,183 @@
+"""What the first release stored and queued, taken up by this code.
+
+The release comes from the repository's history, and runs with dependencies of its own.
+"""
+
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import pytest
+import redis
+import requests
+
+from support.deployments import STORES, deploy
+from support.environments import python_with
+from support.receiver import Receiver
+from support.replies import sending
+from support.servers import ROOT, Server, eventually, program
+from support.wire import VERSIONS, Caller, Refused, state, text
+
+pytestmark = pytest.mark.external
+
+RELEASE = "6857e25"
+ITS_REQUIREMENTS = [
+    *("flask", "flask-sock", "gunicorn", "prometheus-client", "pydantic", "python-dotenv"),
+    *("requests", "sseclient-py", "psycopg[binary,pool]", "celery[redis]"),
+]
+ALICE, BOB = ({"Authorization": f"Bearer {secret}"} for secret in ("a", "b"))
+SETTINGS = {"A2A_TOKENS": "alice:a,bob:b", "A2A_PUSH_HOSTS": "127.0.0.1"}
+
+
+@pytest.fixture(scope="module")
+def released_server(tmp_path_factory):
+    """Starts the release's `serve`, with its own lab agent, on a deployment's store."""
+    folder = tmp_path_factory.mktemp("release")
+    git = [program("git"), "-C", ROOT, "archive", RELEASE, "common", "tests/agents"]
+    archive = subprocess.run(git, capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"This copy lacks the release's commit: {archive.stderr.decode()}")
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    command = [python_with(*ITS_REQUIREMENTS), "-m", "flask_a2a"]
+    agent = folder / "tests" / "agents" / "lab_agent.py"
+
+    def start(lab, **changes):
+        environment = lab.environment | changes | {"PYTHONPATH": folder / "common"}
+        return Server(lab.folder, agent, command=command, **environment)
+
+    return start
+
+
+def completes(caller, task_id):
+    eventually(lambda: state(caller.get(task_id)) == "completed")
+    return caller.get(task_id)
+
+
+def ended_tasks(url):
+    """The metrics of tasks that have ended."""
+    lines = requests.get(f"{url}/metrics", headers=ALICE).text.splitlines()
+    return {line for line in lines if line.startswith(("a2a_tasks_total", "a2a_task_duration"))}
+
+
+@pytest.mark.parametrize("kind", STORES)
+def test_finished_and_waiting_tasks_open_whole(kind, tmp_path, released_server):
+    def everything(url):
+        callers = [Caller(url, version, ALICE) for version in VERSIONS]
+        searches = [{}, {"status": "TASK_STATE_COMPLETED"}, {"contextId": "trip"}]
+        return {
+            "tasks": [caller.get(task["id"]) for caller in callers for task in tasks],
+            "by alias": [callers[2].get(alias) for alias in ("my-task", "my-question")],
+            "lists": [
+                callers[0].call("ListTasks", search | {"includeArtifacts": True})
+                for search in searches
+            ],
+            "bob's": Caller(url, headers=BOB).call("ListTasks", {}),
+            "metrics": ended_tasks(url),
+        }
+
+    with deploy(kind, tmp_path, servers=0, **SETTINGS) as lab:
+        with released_server(lab) as old:
+            caller, oldest = Caller(old.url, headers=ALICE), Caller(old.url, "0.1", ALICE)
+            parts = [{"text": "日本語"}, {"data": {"n": 1}}, {"raw": "AP8=", "filename": "a.bin"}]
+            tasks = [
+                caller.send("Hello", skill="greet"),
+                caller.send("Paris", context="trip"),
+                caller.send("chunks " * 100, skill="spell"),
+                caller.send("hi", skill="mixed"),
+                caller.send(parts, skill="mirror"),
+                *(caller.send(way, skill="end") for way in ("auth", "reject", "fail", "crash")),
+                caller.cancel(caller.send("Hi", skill="greet")["id"]),
+            ]
+            oldest.send("by name", task="my-task")
+            oldest.send("Welcome", skill="greet", task="my-question")
+            Caller(old.url, headers=BOB).send("private")
+            before = everything(old.url)
+        assert (before["lists"][0]["totalSize"], before["bob's"]["totalSize"]) == (12, 1)
+        assert any('state="completed"} 6.0' in line for line in before["metrics"])
+
+        url = lab.add_server().url
+        assert everything(url) == before
+        assert everything(lab.add_server().url) == before
+        caller, oldest = Caller(url, headers=ALICE), Caller(url, "0.1", ALICE)
+        assert text(caller.send("Ada", task=tasks[0]["id"])) == "Hello, Ada"
+        assert text(oldest.send("Bo", task="my-question")) == "Welcome, Bo"
+        [described] = caller.send("?", skill="describe", context="trip")["artifacts"][0]["parts"]
+        assert [words for _, words in described["data"]["history"]] == ["Paris", "Paris"]
+        assert any('state="completed"} 9.0' in line for line in ended_tasks(url))
+        with pytest.raises(Refused, match="not found"):
+            Caller(url, headers=BOB).get(tasks[1]["id"])
+        assert "Traceback" not in lab.log
+
+
+@pytest.mark.parametrize("kind", STORES)
+def test_queued_tasks_run_and_webhooks_carry_on(kind, tmp_path, released_server):
+    with Receiver() as receiver, deploy(kind, tmp_path, servers=0, **SETTINGS) as lab:
+
+        def webhook(path):
+            secret = {"scheme": "Bearer", "credentials": "s3cret"}
+            config = {"url": receiver.url + path, "token": "t0ken", "authentication": secret}
+            return {"configuration": {"taskPushNotificationConfig": config}}
+
+        receiver.answer = lambda path: 503 if path == "/behind" else 204
+        with released_server(lab, A2A_MAX_CONCURRENT_TASKS=1, A2A_LEASE_SECONDS=2) as old:
+            caller = Caller(old.url, headers=ALICE)
+            waiting = caller.send("Hello", skill="greet", **webhook("/up-to-date"))["id"]
+            caller.send("hi", **webhook("/behind"))
+            configs = caller.call("ListTaskPushNotificationConfigs", {"taskId": waiting})
+            running, queued = (caller.start(each, skill="blocking") for each in ("600", "0"))
+            receiver.wait_for("input-required", "/up-to-date")
+            eventually(lambda: old.log.count("HTTP 503") >= 2 and running in lab.lines("runs.txt"))
+            assert state(caller.get(queued)) == "submitted"
+        receiver.posts.clear()
+        receiver.headers.clear()
+        receiver.answer = lambda path: 204
+
+        caller = Caller(lab.add_server().url, headers=ALICE)
+        assert text(completes(caller, queued)) == "awake"
+        eventually(lambda: state(caller.get(running)) == "failed")
+        assert lab.lines("runs.txt") == [running, queued]
+        assert caller.call("ListTaskPushNotificationConfigs", {"taskId": waiting}) == configs
+        caller.send("Ada", task=waiting)
+        for path in ("/behind", "/up-to-date"):
+            assert receiver.wait_for("completed", path) == ["submitted", "working", "completed"]
+        names = ("Authorization", "X-A2A-Notification-Token")
+        sent = {tuple(headers[name] for name in names) for headers in receiver.headers}
+        assert sent == {("Bearer s3cret", "t0ken")}
+
+
+@pytest.mark.parametrize("kind", STORES)
+def test_nodes_that_start_together_migrate_the_store_once(
+    kind, tmp_path, released_server, make_agent
+):
+    with deploy(kind, tmp_path, servers=0) as lab:
+        with released_server(lab) as old:
+            task = Caller(old.url).send("before", context="c")
+            store = {"database_url": lab.postgresql.url} if lab.postgresql else {}
+            nodes, ready = [make_agent("Lab Agent", **store) for _ in range(6)], Barrier(6)
+
+            def remember(node):
+                node.skill(id="note")(lambda turn: turn.context_memory.setdefault("a", turn.text))
+                ready.wait()
+                return node.test_client().post("/message:send", json=sending(context="c")).json
+
+            with ThreadPoolExecutor(6) as pool:
+                assert [text(reply["task"]) for reply in pool.map(remember, nodes)] == ["hi"] * 6
+            assert text(Caller(old.url).send("still")) == "still"  # A node not yet upgraded.
+        assert nodes[0].test_client().get(f"/tasks/{task['id']}").json == task
+        for node in nodes:
+            node.close()
+
+
+def test_a_job_that_the_release_queued_is_run_by_this_worker(tmp_path, released_server):
+    # With so long a lease nothing is published again, so only the release's message can do it.
+    with deploy("postgresql-celery", tmp_path, servers=0, workers=0, A2A_LEASE_SECONDS=600) as lab:
+        with released_server(lab) as old:
+            task_id = Caller(old.url).start("0", skill="blocking")
+        broker = redis.from_url(lab.redis.url)
+        [queue] = broker.keys("flask-a2a.*")
+        assert broker.llen(queue) == 1
+
+        lab.add_worker()
+        eventually(lambda: lab.lines("woke.txt"))
+        assert text(completes(Caller(lab.add_server().url), task_id)) == "awake"
+        assert (lab.lines("runs.txt"), broker.llen(queue)) == ([task_id], 0)

@@ -1,0 +1,434 @@
+"""`Model.chat`, through the real openai package, against a scripted server on loopback."""
+
+import asyncio
+import json
+import runpy
+from contextlib import ExitStack
+
+import pytest
+
+from agent_tests.model_server import ModelServer, delta, events, refuses, says
+from flask_a2a import Failed, File, InputRequired, Rejected, Turn, discover
+from flask_a2a.llm import Model
+from flask_a2a.testing import connect
+from support.servers import ROOT, eventually, free_port
+
+
+def piece(index, name=None, arguments="", id=None):
+    call = {"index": index, "id": id, "function": {"name": name, "arguments": arguments}}
+    return {"choices": [{"index": 0, "delta": {"tool_calls": [call]}}]}
+
+
+def calls(*pairs, before=()):
+    pieces = [
+        piece(at, name, each if isinstance(each, str) else json.dumps(each), f"call-{at}")
+        for at, (name, each) in enumerate(pairs)
+    ]
+    return events(*map(delta, before), *pieces, delta(None, "tool_calls"))
+
+
+@pytest.fixture
+def server():
+    with ModelServer() as server:
+
+        def script(*replies):
+            """After these replies, the model repeats the last thing that it was told."""
+            waiting = list(replies)
+            server.answer = lambda prompt: waiting.pop(0) if waiting else says(prompt)
+
+        server.script = script
+        yield server
+
+
+def results(server):
+    return [each["content"] for each in server.requests[-1]["messages"] if each["role"] == "tool"]
+
+
+def add(a: int, b: int = 1) -> int:
+    """Adds."""
+    return a + b
+
+
+async def later(word: str, turn: Turn) -> dict:
+    await asyncio.sleep(0)
+    return {"word": word, "asked": turn.text}
+
+
+def ends(how: str):
+    raise {"reject": Rejected, "fail": Failed}.get(how, KeyError)("its words")
+
+
+@pytest.fixture
+def chat(make_agent, server):
+    with ExitStack() as stack:
+
+        def make(*tools, **options):
+            app, model = make_agent(), Model(base_url=server.url)
+            app.skill(id="chat")(lambda turn: model.chat(turn, "Be kind.", tools, **options))
+            return stack.enter_context(connect(app))
+
+        yield make
+
+
+def test_with_no_tools_it_streams_and_offers_none(chat, server):
+    updates = list(chat().stream("hi"))
+    assert [update.text for update in updates if update.text] == ["A ", "summary."]
+    assert "tools" not in server.requests[0]
+
+
+def test_plain_and_async_tools_are_described_called_and_shown_as_progress(chat, server):
+    server.script(calls(("add", {"a": 2}), ("later", {"word": "x"}), before=["One moment."]))
+    updates = list(chat(add, later).stream("hi"))
+    offered = [tool["function"] for tool in server.requests[0]["tools"]]
+    assert (offered[0]["name"], offered[0]["description"]) == ("add", "Adds.")
+    assert [list(each["parameters"]["properties"]) for each in offered] == [["a", "b"], ["word"]]
+    assert [update.message for update in updates if update.message] == [
+        "Calling add",
+        "Calling later",
+    ]
+    assert results(server) == ["3", '{"word": "x", "asked": "hi"}']
+    assert updates[-1].task.text == f"One moment.\n\n{results(server)[1]}"
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        [
+            piece(0, "add", id="x"),
+            piece(1, "add", '{"a"', "y"),
+            piece(0, None, '{"a": 1}'),
+            piece(1, None, ": 5}"),
+        ],
+        [piece(0, "add", '{"a": 1}', "x"), piece(0, "add", '{"a": 5}', "y")],
+        [piece(0, "add", '{"a": 1}'), piece(1, "add", '{"a": 5}')],
+        [piece(None, "add", '{"a": 1}', ""), piece(None, "add", '{"a": 5}', "")],
+        [piece(None, "add", each) for each in ('{"a"', ": 1}", "", '{"a"', ": 5}")],
+    ],
+    ids=["interleaved", "one index", "no ids", "neither", "neither, and the name repeated"],
+)
+def test_calls_are_put_together_from_their_pieces(chat, server, pieces):
+    server.script(events(*pieces, delta(None, "stop")))
+    chat(add).send("hi")
+    _, _, asked, *answered = server.requests[-1]["messages"]
+    assert results(server) == ["2", "6"]
+    assert [call["id"] for call in asked["tool_calls"]] == [
+        each["tool_call_id"] for each in answered
+    ]
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (("add", {"a": "many"}), "a: Input should be a valid integer"),
+        (("add", {"a": 1, "c": 2}), "c: Extra inputs"),
+        (("add", '{"a": '), "one JSON object"),
+        (("add", ""), "a: Field required"),
+        (("subtract", {}), "no tool 'subtract'. The tools are: add, ends."),
+        (("ends", {"how": "reject"}), "its words"),
+        (("ends", {"how": "fail"}), "its words"),
+    ],
+)
+def test_what_goes_wrong_goes_back_to_the_model_as_words(chat, server, call, words):
+    server.script(calls(call))
+    assert chat(add, ends).send("hi").state == "completed"
+    assert words in results(server)[0]
+
+
+def arguments_sent(server):
+    messages = server.requests[-1]["messages"]
+    return [call["function"]["arguments"] for it in messages for call in it.get("tool_calls", [])]
+
+
+@pytest.mark.parametrize("name", ["add", "subtract"])
+@pytest.mark.parametrize("max_steps", [1, 10])
+def test_broken_arguments_are_never_sent_back(chat, server, name, max_steps):
+    """With one step, the calls are stored but never made."""
+    server.script(calls((name, '{"a": '), ("add", {"a": 1})))
+    agent = chat(add, max_steps=max_steps)
+    agent.send("again", context_id=agent.send("hi").context_id)
+    assert arguments_sent(server) == ["{}", '{"a": 1}']
+
+
+def test_any_other_exceptions_text_stays_in_the_log(chat, server, caplog):
+    server.script(calls(("ends", {"how": "crash"})))
+    assert chat(ends).send("hi").text == "Error: The tool crashed."
+    assert "its words" in caplog.text
+
+
+@pytest.mark.parametrize(("options", "steps"), [({}, 10), ({"max_steps": 2}, 2)])
+def test_the_loop_ends_after_a_stated_number_of_steps(chat, server, options, steps):
+    server.answer = lambda _: calls(("add", {"a": 1}))
+    task = chat(add, **options).send("hi")
+    assert (task.state, len(server.requests)) == ("failed", steps)
+    assert f"after {steps} steps" in task.message
+
+
+def test_the_model_sees_the_conversation_with_its_earlier_tool_calls(chat, server):
+    server.script(calls(("add", {"a": 2})), says("It is 3."))
+    agent = chat(add)
+    first = agent.send("What is 2 + 1?")
+    agent.send("Thanks", context_id=first.context_id)
+    sent = server.requests[-1]["messages"]
+    assert [each["content"] for each in sent] == [
+        "Be kind.",
+        "What is 2 + 1?",
+        "",
+        "3",
+        "It is 3.",
+        "Thanks",
+    ]
+    assert sent[2]["tool_calls"][0]["function"]["name"] == "add"
+    assert "call-0" not in str(agent.get(first).to_wire())
+
+
+def test_the_calls_of_a_task_that_failed_are_remembered(chat, server):
+    server.script(calls(("add", {"a": 2})), refuses(400, "Not now"))
+    agent = chat(add)
+    assert agent.send("Add", context_id="c").state == "failed"
+    agent.send("Try again", context_id="c")
+    assert server.conversations[-1] == ["Add", "", "3", "Try again"]
+
+
+def test_a_skill_may_ask_its_own_question_after_a_chat(make_agent, server):
+    app, model = make_agent(), Model(base_url=server.url)
+
+    @app.skill
+    def talk(turn):
+        yield from model.chat(turn, "Be kind.", [add])
+        raise InputRequired("More?")
+
+    server.script(calls(("add", {"a": 2})), says("It is 3."))
+    with connect(app) as agent:
+        agent.send("Thanks", task=agent.send("Add"))
+    assert server.conversations[-1] == ["Add", "", "3", "It is 3.\n\nMore?", "Thanks"]
+
+
+def test_bad_arguments_for_another_agents_typed_skill_go_back_to_the_model(chat, server):
+    server.script(calls(("loan", {"principal": 1}), ("loan", {"amount": "many", "rate": 4})))
+    with connect(runpy.run_path(str(ROOT / "agents" / "loan_agent.py"))["app"]) as loan:
+        assert chat(loan).send("hi").state == "completed"
+    assert "no field 'principal'" in results(server)[0] and "must be a number" in results(server)[1]
+
+
+def test_an_answer_is_not_lost_while_its_tool_is_away(make_agent, server):
+    def confirm(turn: Turn):
+        if turn.text == "hi":
+            raise InputRequired("Sure?")
+        return turn.text
+
+    app, model, tools = make_agent(), Model(base_url=server.url), [confirm]
+    app.skill(id="chat")(lambda turn: model.chat(turn, "Be kind.", tools))
+    server.script(calls(("confirm", {})))
+    with connect(app) as agent:
+        asked = agent.send("hi")
+        tools.clear()
+        assert "Send your answer again" in agent.send("Yes", task=asked).message
+        tools.append(confirm)
+        assert agent.send("Yes", task=asked).text == "Yes"
+
+
+def test_a_long_conversation_loses_its_oldest_turns_and_says_so(chat, server):
+    agent = chat()
+    for words in ("one", "two", "three"):
+        agent.send(words, context_id="c")
+    too_long = refuses(400, "over the context length")
+    server.answer = lambda _: too_long if len(server.requests[-1]["messages"]) > 4 else says("OK")
+    task = agent.send("four", context_id="c")
+    assert server.conversations[-1] == ["three", "A summary.", "four"]
+    assert task.artifacts[0].metadata == {"droppedTurns": 2}
+    server.answer = lambda _: too_long
+    assert "does not fit" in agent.send("five", context_id="c").message
+
+
+@pytest.mark.parametrize(
+    ("pieces", "answer"),
+    [
+        (["<think>Hm.</think>\n\nHello"], "Hello"),
+        (["\n<th", "ink>", "Hm <b> ", "</thi", "nk> ", "Hel", "lo"], "Hello"),
+        (["<", "b>Write <think> tags"], "<b>Write <think> tags"),
+        (["<"], "<"),
+    ],
+)
+def test_thinking_is_not_part_of_the_answer(chat, server, pieces, answer):
+    server.script(says(*pieces))
+    assert chat().send("hi").text == answer
+
+
+def test_a_tools_question_pauses_the_loop_and_no_call_is_made_twice(chat, server):
+    made = []
+
+    def note(word: str):
+        made.append(word)
+
+    def confirm(turn: Turn):
+        if not turn.history:
+            raise InputRequired("Sure?")
+        return turn.text, File("Signed", "form.txt")
+
+    server.script(calls(("note", {"word": "a"}), ("confirm", {}), ("note", {"word": "b"})))
+    agent = chat(note, confirm)
+    done = agent.send("Yes", task=agent.send("hi"))
+    assert (made, len(server.requests), done.files[0].name) == (["a", "b"], 2, "form.txt")
+    assert results(server)[1] == "Yes\n(The user has been given the file form.txt.)"
+
+
+def test_a_cancel_reaches_an_async_tool(chat, server):
+    seen = []
+
+    async def hang():
+        try:
+            seen.append("started")
+            await asyncio.sleep(600)
+        finally:
+            seen.append("ended")
+
+    server.script(calls(("hang", {})))
+    agent = chat(hang)
+    task = agent.send("hi", wait=False)
+    eventually(lambda: seen)
+    agent.cancel(task)
+    eventually(lambda: "ended" in seen, seconds=5)
+
+
+def test_the_chat_agents_two_tools_are_real(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    zones = [("current_time", {"zone": zone}) for zone in ("UTC", "../Mars")]
+    server.script(calls(("calculate", {"expression": "1234 * 5678"}), *zones))
+    with connect(runpy.run_path(str(ROOT / "agents" / "chat_agent.py"))["app"]) as agent:
+        agent.send("hi")
+    product, now, wrong = results(server)
+    assert product.endswith("7006652") and "day 20" in now and "no time zone" in wrong
+
+
+def test_the_orchestrator_works_its_team_with_tokens_and_across_a_restart(serve, server):
+    secret, down = "a-long-enough-secret", f"http://127.0.0.1:{free_port()}"
+    settings = {"A2A_TOKENS": f"ada:{secret}", "COORDINATOR_TOKEN": secret}
+    team = serve("math", "loan", "booking", **settings)
+    urls = [f"{team.url}/{name}" for name in ("math", "loan", "booking")]
+    settings |= {"OPENAI_BASE_URL": server.url, "COORDINATOR_AGENTS": ",".join([*urls, down])}
+    first = serve("orchestrator", **settings)
+    server.script(
+        calls(("sum", {"text": "1, 2"}), ("loan", {"amount": 200000, "rate": 4.5})),
+        calls(("calculate", {"text": "1/0"}), ("book", {"text": "A room in Tokyo"})),
+    )
+    updates = list(discover(first.url, bearer=secret).stream("Do it all"))
+    offered = {each["function"]["name"]: each["function"] for each in server.requests[0]["tools"]}
+    assert offered["loan"]["parameters"]["required"] == ["amount", "rate"]
+    assert offered["sum"]["parameters"]["required"] == ["text"]
+    assert any(down in update.message for update in updates)
+    assert "How many nights" in updates[-1].message
+    first.stop()
+
+    second = discover(serve("orchestrator", **settings).url, bearer=secret)
+    done = second.send("3 nights", task=updates[-1].task)
+    added, payment, refused, booked = results(server)
+    assert "The sum is: 3" in added and "1013.37" in payment and "Math Agent refused" in refused
+    assert "Tokyo for 3 nights" in booked and done.files[0].name == "confirmation.txt"
+    assert len(discover(urls[2], bearer=secret).list()) == 1
+
+
+def test_two_orchestrators_that_list_each_other_do_not_loop(serve, server, tmp_path):
+    source = (ROOT / "agents" / "orchestrator_agent.py").read_text()
+    (tmp_path / "twin.py").write_text(source.replace("Orchestrator Agent", "Twin Agent"))
+    site = serve("orchestrator", "twin.py", OPENAI_BASE_URL=server.url)
+    server.answer = lambda prompt: (
+        calls(("orchestrate", {"text": "go"})) if prompt == "go" else says(prompt)
+    )
+    assert "go round in a loop" in discover(f"{site.url}/twin").send("go").text
+    assert len(server.requests) == 4
+
+
+@pytest.fixture
+def bookers(make_agent):
+    """Two agents whose skills have the same id."""
+
+    def make(name):
+        app = make_agent(name)
+
+        @app.skill
+        def book(turn):
+            if turn.text.endswith("?"):
+                raise InputRequired("How many?")
+            return f"{name} took {turn.text}"
+
+        return connect(app)
+
+    with make("Hotels") as hotels, make("Flights") as flights:
+        yield hotels, flights
+
+
+@pytest.fixture
+def changing_team(make_agent, server):
+    """An agent, and the list of tools that it takes on each turn."""
+    app, model, tools = make_agent(), Model(base_url=server.url), []
+    app.skill(id="chat")(lambda turn: model.chat(turn, "Be kind.", tools))
+    with connect(app) as agent:
+        yield agent, tools
+
+
+def test_a_tool_keeps_its_name_when_another_agent_comes_back(changing_team, bookers, server):
+    (agent, tools), (hotels, flights) = changing_team, bookers
+    server.script(calls(("book", {"text": "Rome?"}), ("book", {"text": "Oslo"})))
+    tools[:] = [flights]
+    asked = agent.send("hi")
+    tools[:] = [hotels, flights]
+    agent.send("3", task=asked)
+    assert results(server) == ["Flights took 3", "Flights took Oslo"]
+    assert (len(flights.list()), hotels.list()) == (2, [])
+
+
+def test_a_tool_keeps_its_name_when_another_agent_goes_down(changing_team, bookers, server):
+    (agent, tools), (hotels, flights) = changing_team, bookers
+    server.script(calls(("book_2", {"text": "Rome?"}), ("book", {"text": "Ritz"})))
+    tools[:] = [hotels, flights]
+    asked = agent.send("hi")
+    tools[:] = [hotels]
+    again = agent.send("3", task=asked)
+    assert again.message == "Flights cannot be reached. Send your answer again."
+    tools[:] = [flights]
+    agent.send("3", task=asked)
+    assert results(server) == ["Flights took 3", "Error: Hotels cannot be reached."]
+
+
+@pytest.mark.parametrize("reason", ["length", "content_filter"])
+@pytest.mark.parametrize("arguments", ["", '{"custo', '{"customer": "Ada"}'])
+def test_a_call_in_a_reply_that_was_cut_short_is_not_made(chat, server, reason, arguments):
+    made = []
+
+    def cancel_orders(customer: str = "everyone"):
+        made.append(customer)
+
+    cut = events(piece(0, "cancel_orders", arguments, "x"), delta(None, reason))
+    server.script(cut, calls(("cancel_orders", {"customer": "Bob"})), says("Done."))
+    task = chat(cancel_orders).send("hi")
+    assert (made, task.text, task.artifacts[0].metadata) == (["Bob"], "Done.", None)
+    assert "cut short" in results(server)[0]
+    [call] = server.requests[-1]["messages"][2]["tool_calls"]
+    assert isinstance(json.loads(call["function"]["arguments"]), dict)
+
+
+def test_a_last_step_that_is_cut_short_says_so(chat, server):
+    server.script(calls(("add", {"a": 2})), says("It is", finish="length"))
+    task = chat(add).send("hi")
+    assert task.text.startswith("It is\n\n(Cut short")
+    assert task.artifacts[0].metadata == {"cutShort": True}
+
+
+def test_an_emoji_that_is_split_over_two_chunks_is_put_together(chat, server):
+    halves = [piece(0, "later", '{"word": "\ud83d', "x"), piece(0, None, '\ude00"}')]
+    server.script(events(*halves, delta(None, "stop")), says("Hi \ud83d", "\ude00 and \ud83d"))
+    assert chat(later).send("hi").text == "Hi 😀 and \ufffd"
+    assert json.loads(results(server)[0])["word"] == "😀"
+
+
+def test_a_turn_that_is_canceled_stores_none_of_its_calls(chat, server):
+    def slow(turn: Turn):
+        turn.sleep(60)
+
+    server.script(calls(("add", {"a": 2}), ("slow", {})))
+    agent = chat(add, slow)
+    for update in agent.stream("Add", context_id="c"):
+        if update.message == "Calling slow":
+            agent.cancel(update.task_id)
+    agent.send("Again", context_id="c")
+    assert results(server) == []

@@ -1,0 +1,248 @@
+"""The official MCP client calls real agents through `flask-a2a mcp`."""
+
+import base64
+import json
+import re
+import subprocess
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import pytest
+from anyio.from_thread import start_blocking_portal
+from mcp import Client, MCPError, StdioServerParameters
+
+from flask_a2a import discover
+from support.pages import BLOCK
+from support.servers import COMMAND, ROOT, Server, eventually, free_port
+
+HERE = Path(__file__).parent
+external = pytest.mark.external
+
+
+class Host:
+    """The MCP client, for tests that are not async."""
+
+    def __init__(self, portal, client):
+        self.portal, self.client = portal, client
+        self.tools = {tool.name: tool for tool in portal.call(client.list_tools).tools}
+        self.progress = []
+
+    def start(self, name, /, **arguments):
+        async def note(progress, total, message):
+            self.progress.append(message)
+
+        self.progress.clear()
+        call = partial(self.client.call_tool, name, arguments, progress_callback=note)
+        return self.portal.start_task_soon(call)
+
+    def call(self, name, /, **arguments):
+        return self.start(name, **arguments).result(60)
+
+
+@contextmanager
+def host_of(*arguments, mode="auto"):
+    command = StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], *arguments])
+    with (
+        start_blocking_portal() as portal,
+        portal.wrap_async_context_manager(Client(command, mode=mode)) as client,
+    ):
+        yield Host(portal, client)
+
+
+def words(result):
+    return "\n".join(block.text for block in result.content if block.type == "text")
+
+
+def task_id_in(result):
+    """As a model finds it: in the text."""
+    assert not result.is_error
+    return re.search(r'task_id": "(.+?)"', words(result))[1]
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    agents = ["loan", "math", "booking", "countdown", HERE / "odd_agent.py"]
+    folder = tmp_path_factory.mktemp("site")
+    with Server(folder, *agents, HERE / "tickets_agent.py", A2A_TOKENS="ada:secret") as server:
+        yield server.url
+
+
+@pytest.fixture(scope="module")
+def host(site):
+    urls = [f"{site}/{name}" for name in ("loan", "math", "booking", "countdown", "odd", "tickets")]
+    absent = f"http://127.0.0.1:{free_port()}/absent?key=hush"
+    with host_of("mcp", *urls, f"{site}/loan/", absent, "--bearer", "secret") as host:
+        yield host
+
+
+def newest_task(site, name):
+    return discover(f"{site}/{name}", bearer="secret").list(limit=1)[0]
+
+
+def test_each_skill_is_a_tool_with_a_valid_name_of_its_own(host):
+    assert list(host.tools) == [
+        "loan_agent_loan",
+        "math_agent_sum",
+        "math_agent_calculate",
+        "booking_agent_book",
+        "countdown_agent_countdown",
+        "odd_agent_wait_a_while",
+        "odd_agent_fail",
+        "odd_agent_files",
+        "odd_agent_confirm",
+        "tickets_close",
+        "loan_agent_loan_2",
+    ]
+    assert "2 * (3 + 4)" in host.tools["math_agent_calculate"].description
+    with pytest.raises(MCPError, match="no tool 'other'"):
+        host.call("other")
+
+
+def test_an_agent_that_is_down_at_the_start_is_named_to_the_host(host):
+    assert "/absent is left out" in host.client.instructions
+    assert "hush" not in host.client.instructions
+
+
+def test_a_typed_skill_keeps_its_schemas(host, site):
+    [skill], tool = discover(f"{site}/loan").skills, host.tools["loan_agent_loan"]
+    assert tool.input_schema["required"] == ["amount", "rate"]
+    assert skill.input_schema["properties"].items() < tool.input_schema["properties"].items()
+    assert skill.output_schema["properties"].items() < tool.output_schema["properties"].items()
+    result = host.call(tool.name, amount=200000, rate=4.5)
+    assert result.structured_content == {"monthly": "1013.37", "total": "364813.20"}
+    assert "1013.37 a month" in words(result)
+
+
+def test_an_answer_to_a_typed_skill_may_hold_only_some_fields(host):
+    asked = host.call("loan_agent_loan", amount=200000, rate=450)
+    assert "not a valid rate" in words(asked)
+    result = host.call("loan_agent_loan", rate=4.5, task_id=task_id_in(asked))
+    assert result.structured_content["monthly"] == "1013.37"
+
+
+def test_a_skills_fields_keep_their_names_and_its_own_question_is_answered(host):
+    asked = host.call("tickets_close", task_id=7, answer="thanks")
+    assert "Close 7 with thanks?" in words(asked) and '"a2a_answer"' in words(asked)
+    result = host.call("tickets_close", a2a_task_id=task_id_in(asked), a2a_answer="yes")
+    assert result.structured_content == {"closed": 7}
+
+
+def test_other_skills_take_text_or_data(host):
+    assert "14" in words(host.call("math_agent_calculate", text="2 * (3 + 4)"))
+    by_text = host.call("math_agent_sum", text="19, 23", data={}, task_id="")
+    by_data = host.call("math_agent_sum", data={"numbers": [19, 23]}, text=None)
+    assert "The sum is: 42" in words(by_text)
+    assert by_text.structured_content == by_data.structured_content
+    assert json.loads(by_data.content[1].text) == by_data.structured_content
+
+
+def test_a_booking_goes_through_its_questions_in_one_task(host):
+    city = host.call("booking_agent_book", text="A room, please")
+    task_id = task_id_in(city)
+    assert words(city).count("Which city?") == 1
+    assert city.structured_content["a2a_question"]["task_id"] == task_id
+    nights = host.call("booking_agent_book", text="Tokyo", task_id=task_id)
+    assert "How many nights in Tokyo?" in words(nights)
+    booked = host.call("booking_agent_book", text="3", task_id=task_id_in(nights))
+    assert booked.structured_content["reference"] == f"DEMO-{task_id}"
+    file = booked.content[-1].resource
+    assert file.uri.endswith("/confirmation.txt") and "Tokyo for 3 nights" in file.text
+
+
+def test_an_agent_that_cannot_stream_is_answered_too(host):
+    task_id = task_id_in(host.call("odd_agent_confirm", text="Go"))
+    assert words(host.call("odd_agent_confirm", text="yes", task_id=task_id)) == "You said yes."
+
+
+def test_files_come_back_as_content(host):
+    picture, document, link = host.call("odd_agent_files", text="Go").content
+    assert (picture.type, base64.b64decode(picture.data)) == ("image", b"\x89PNG")
+    assert base64.b64decode(document.resource.blob) == b"%PDF"
+    assert (link.type, link.uri) == ("resource_link", "https://example.com/far.pdf")
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "cause"),
+    [
+        ("odd_agent_fail", {"text": "Bake"}, "The task failed: The oven is cold."),
+        ("countdown_agent_countdown", {"text": "soon"}, "was rejected: Send a whole number"),
+        ("math_agent_sum", {}, "nothing to send"),
+        ("math_agent_sum", {"numbers": [1]}, "and not numbers"),
+        ("math_agent_sum", {"text": 5}, "text must be a string"),
+        ("math_agent_sum", {"text": "5", "task_id": "no-such-task"}, "no-such-task"),
+    ],
+)
+def test_a_task_that_does_not_succeed_is_a_tool_error(host, tool, arguments, cause):
+    result = host.call(tool, **arguments)
+    assert result.is_error and cause in words(result)
+
+
+@pytest.mark.parametrize(
+    ("tool", "progress"),
+    [("countdown_agent_countdown", "60…"), ("odd_agent_wait_a_while", "Waiting")],
+)
+def test_progress_and_a_cancel_pass_through(host, site, tool, progress):
+    call = host.start(tool, text="60")
+    assert eventually(lambda: host.progress)[0] == progress
+    call.cancel()
+    eventually(lambda: newest_task(site, tool.partition("_")[0]).state == "canceled")
+
+
+@external
+def test_a_call_that_times_out_is_canceled(site):
+    with host_of("mcp", f"{site}/countdown", "--bearer", "secret", "--timeout", "1.5") as host:
+        result = host.call("countdown_agent_countdown", text="60")
+    assert result.is_error and "timed out" in words(result)
+    assert newest_task(site, "countdown").state == "canceled"
+
+
+@external
+def test_the_hosts_json_in_the_docs_works_and_an_agent_that_goes_down_is_named(serve):
+    page = (ROOT / "docs" / "mcp.md").read_text()
+    shown = next(block[4] for block in BLOCK.finditer(page) if block[2] == "json")
+    server = serve("loan", "math", "booking")
+    entry = json.loads(shown.replace("http://127.0.0.1:8000", server.url))["mcpServers"]["agents"]
+    with host_of(*entry["args"], mode="legacy") as host:
+        assert [name for name in host.tools if f"`{name}`" not in page] == []
+        assert "42" in words(host.call("math_agent_sum", text="40, 2"))
+        assert "What is rate" in words(host.call("loan_agent_loan", amount=5))
+        server.stop()
+        result = host.call("math_agent_sum", text="1")
+    assert result.is_error and "Math Agent" in words(result) and server.url in words(result)
+
+
+@external
+def test_only_mcp_is_written_and_a_host_that_leaves_cancels_its_tasks(site):
+    hello = {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {},
+        "clientInfo": {"name": "host", "version": "1"},
+    }
+    call = {
+        "name": "odd_agent_wait_a_while",
+        "arguments": {"text": "60"},
+        "_meta": {"progressToken": 1},
+    }
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": call},
+    ]
+    absent = f"127.0.0.1:{free_port()}"
+    command = [*COMMAND, "mcp", f"{site}/odd", absent, "--curl", "--bearer", "secret"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.writelines(
+            f"{json.dumps({'jsonrpc': '2.0'} | each)}\n".encode() for each in messages
+        )
+        process.stdin.flush()
+        lines = [process.stdout.readline(), process.stdout.readline()]
+        lines += process.communicate(timeout=15)[0].splitlines()
+    assert {json.loads(line)["jsonrpc"] for line in lines} == {"2.0"}
+    assert (process.returncode, newest_task(site, "odd").state) == (0, "canceled")
+
+
+def test_with_no_agent_to_reach_the_command_names_it_and_exits():
+    address = f"127.0.0.1:{free_port()}"
+    ended = subprocess.run([*COMMAND, "mcp", address], capture_output=True, text=True)
+    assert (ended.returncode, ended.stdout) == (3, "") and address in ended.stderr

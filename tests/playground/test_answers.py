@@ -1,0 +1,107 @@
+"""Markdown, pictures, sound, data and steps, and the ways to attach a file."""
+
+import pytest
+from playwright.sync_api import expect
+
+pytestmark = pytest.mark.external
+MARKDOWN = "# Plan\n\n- **pack**\n- `go`\n\n| n |\n|--:|\n| 1 |\n"
+GIVE_A_FILE = """(kind) => {
+  const files = new DataTransfer();
+  files.items.add(new File([kind], `${kind}.txt`, { type: "text/plain" }));
+  const options = { bubbles: true, cancelable: true, dataTransfer: files, clipboardData: files };
+  const event = new (kind === "drop" ? DragEvent : ClipboardEvent)(kind, options);
+  document.querySelector("h1").dispatchEvent(event);
+}"""
+
+
+@pytest.mark.parametrize("skill", ["repeat", "lines"])
+def test_markdown_is_formatted_with_its_source_a_click_away(playground, showcase, skill):
+    playground.open(showcase)
+    playground.send(MARKDOWN, skill)
+    formatted = playground.task.locator(".markdown")
+    expect(formatted.locator("h1, li strong, li code, td")).to_have_text(
+        ["Plan", "pack", "go", "1"]
+    )
+    expect(playground.answer).to_be_hidden()
+    playground.press("Source")
+    expect(formatted).to_be_hidden()
+    assert playground.answer.inner_text() == MARKDOWN
+
+
+def test_nothing_in_an_answer_runs_or_is_fetched(playground, showcase):
+    bait, asked, page = f"{showcase}/bait", [], playground.page
+    page.on("request", lambda request: asked.append(request.url))
+    playground.open(showcase)
+    script = "document.title = 'ran'"
+    playground.send(f'**a** ![b]({bait}) <img src="{bait}" onerror="{script}"> [c](javascript:1)')
+    expect(playground.task.locator(".markdown a")).to_have_text(["b"])
+    playground.send(bait, "link")
+    expect(playground.task.get_by_role("link")).to_have_text(bait)
+    expect(page.locator("img")).to_have_count(0)
+    inside = f'<script>{script}</script><image href="{bait}" width="9" height="9"/>'
+    svg = f'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9">{inside}</svg>'
+    playground.attach("a.svg", svg.encode(), "image/svg+xml")
+    playground.send("", "nameless")
+    expect(playground.task.locator(".artifact img")).to_have_js_property("naturalWidth", 9)
+    assert bait not in asked
+    assert page.title() != "ran"
+
+
+def test_a_picture_is_shown_and_a_file_with_no_name_saves_with_an_extension(playground, showcase):
+    playground.open(showcase)
+    png = playground.page.screenshot(clip={"x": 0, "y": 0, "width": 30, "height": 20})
+    playground.attach("a.png", png, "image/png")
+    playground.send("", "nameless")
+    result = playground.task.locator(".artifact")
+    expect(result.get_by_role("img")).to_have_js_property("naturalWidth", 30)
+    assert playground.download(result.get_by_role("button")) == ("file.png", png)
+
+
+def test_a_sound_can_be_played(playground, showcase):
+    playground.open(showcase)
+    playground.send("hush", "sound")
+    expect(playground.task.locator("audio[controls]")).to_have_js_property("duration", 1)
+
+
+def test_long_data_is_a_folded_tree_under_its_answer(playground, showcase):
+    playground.open(showcase)
+    playground.send("131", "report")
+    playground.reaches("completed")
+    expect(playground.answer).to_be_in_viewport()
+    data = playground.task.locator(".data")
+    expect(data).to_contain_text('"sum":496')
+    expect(data).not_to_contain_text('"day"')
+    data.get_by_text("[131 items]").click()
+    expect(data.get_by_text("0:", exact=True)).to_be_in_viewport()
+    for branch in ("31 more", "130:"):
+        data.get_by_text(branch).click()
+    expect(data.get_by_text('"day":130')).to_be_visible()
+
+
+def test_files_can_be_dropped_on_the_page_or_pasted(playground, showcase):
+    playground.open(showcase)
+    for kind in ("drop", "paste"):
+        playground.page.evaluate(GIVE_A_FILE, kind)
+    playground.send("", "nameless")
+    buttons = playground.task.locator(".artifact").get_by_role("button")
+    expect(buttons).to_have_count(2)
+    saved = [playground.download(each) for each in buttons.all()]
+    assert saved == [("file.txt", b"drop"), ("file.txt", b"paste")]
+
+
+def test_each_step_shows_as_it_happens_and_stays(playground, showcase, tmp_path):
+    playground.open(showcase)
+    playground.send(str(tmp_path / "gate"), "tools")
+    steps = playground.steps.locator(".text")
+    expect(steps).to_have_text(["Calling look_up", "Calling add_up"])
+    (tmp_path / "gate").touch()
+    playground.reaches("completed")
+    expect(steps).to_have_text(["Calling look_up", "Calling add_up", "Calling round_off"])
+
+
+def test_the_coordinators_steps_name_the_agents_that_it_asks(playground, site):
+    playground.open(f"{site}/coordinator")
+    playground.page.locator(".examples button").first.click()
+    playground.reaches("completed")
+    expect(playground.steps.filter(has_text="Math Agent").first).to_be_visible()
+    assert playground.steps.count() > 1

@@ -1,0 +1,336 @@
+"""`ask` and `ask_all`, between agents that are real servers or in this process."""
+
+import runpy
+import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+
+import pytest
+
+from flask_a2a import Failed, File, InputRequired, RemoteError, Team, discover
+from flask_a2a.samples.teams import find_team
+from flask_a2a.testing import connect
+from support import scripted as script
+from support.pages import BLOCK
+from support.servers import LAB, ROOT, Server, eventually
+from support.wire import Caller, said, state, text
+
+PARENT = """
+import os
+from flask_a2a.samples.teams import find_team
+from flask_a2a import Failed, File, RemoteError, Agent, discover
+
+app = Agent(__name__, "Parent")
+
+@app.skill
+def relay(turn):
+    child = discover(os.environ["CHILD"], bearer=os.environ["CHILD_TOKEN"])
+    first = child.ask(turn, "0", skill="blocking")
+    return f"{first.text} {child.ask(turn, turn.text, skill='greet').text}"
+"""
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lab")
+    with Server(folder, LAB, "loan", A2A_TOKENS="parent:a-secret-token") as server:
+        server.folder = folder
+        yield server
+
+
+@pytest.fixture
+def child(lab):
+    return discover(f"{lab.url}/lab", bearer="a-secret-token")
+
+
+@pytest.fixture
+def parent(make_agent):
+    with ExitStack() as stack:
+
+        def make(skill):
+            app = make_agent("Parent")
+            app.skill(id="relay")(skill)
+            return stack.enter_context(connect(app))
+
+        yield make
+
+
+def newest(child):
+    return child.list(limit=1)[0]
+
+
+def test_its_progress_becomes_ours_and_our_cancel_cancels_it(parent, child):
+    agent = parent(lambda turn: child.ask(turn, "never", skill="gated").text)
+    update = next(each for each in agent.stream("hi") if "at the gate" in each.message)
+    assert update.message == "Lab Agent: at the gate"
+    agent.cancel(update.task_id)
+    eventually(lambda: newest(child).state == "canceled", seconds=5)
+
+
+@pytest.mark.parametrize(
+    ("ending", "ours"),
+    [("reject", "rejected"), ("fail", "failed"), ("auth", "auth-required")],
+)
+def test_its_ending_becomes_ours_with_its_words(parent, child, ending, ours):
+    task = parent(lambda turn: child.ask(turn, ending, skill="end").text).send("hi")
+    assert task.state == ours and "the author's words" in task.message
+    assert ("Lab Agent" in task.message) == (ending != "auth")
+
+
+def test_a_question_keeps_its_form_and_any_answer_goes_back(parent, lab):
+    loan = discover(f"{lab.url}/loan", bearer="a-secret-token")
+    agent = parent(lambda turn: loan.ask(turn, "A loan, please").text)
+    asked = agent.send("hi")
+    assert asked.data["schema"]["required"] == ["amount", "rate"]
+    assert "What is rate" in agent.send("200000", task=asked).message
+    assert "1013.37" in agent.send(data={"rate": 4.5}, task=asked).text
+
+
+def test_an_agent_that_is_down_is_named(parent, serve):
+    server = serve("echo")
+    echo = discover(server.url)
+    server.stop()
+    failed = parent(lambda turn: echo.ask(turn, "hi").text).send("hi")
+    assert failed.state == "failed" and failed.message.startswith(
+        "Echo Agent could not do its part"
+    )
+
+
+def test_another_agent_at_a_position_fails_the_task(parent, child, lab):
+    loan = discover(f"{lab.url}/loan", bearer="a-secret-token")
+    agent = parent(lambda turn: (child if turn.history else loan).ask(turn, "hello").text)
+    failed = agent.send("5", task=agent.send("hi"))
+    assert failed.state == "failed" and "same order" in failed.message
+    eventually(lambda: newest(loan).state == "canceled")
+
+
+@pytest.fixture
+def team(lab):
+    team = Team()
+    for name in ("lab", "loan"):
+        team.discover(f"{lab.url}/{name}", bearer="a-secret-token")
+    return team
+
+
+def test_ask_all_puts_the_questions_one_at_a_time_and_does_nothing_twice(parent, team, child):
+    def relay(turn):
+        jobs = {
+            "greet": "Hello",
+            "direct": "hi",
+            "loan": {"data": {"amount": 200000}},
+            "mixed": "-",
+        }
+        done = team.ask_all(turn, jobs)
+        return "|".join(task.text for task in done.values()), *done["mixed"].files
+
+    before, agent = len(child.list(limit=100)), parent(relay)
+    asked = agent.send("hi")
+    assert asked.message == "Who are you?"
+    assert "What is rate" in agent.send("Ada", task=asked).message
+    done = agent.send("4.5", task=asked)
+    assert done.text.startswith("Hello, Ada|Direct: hi|200000 at 4.5%")
+    assert (done.files[0].name, len(child.list(limit=100)) - before) == ("hi.txt", 2)
+
+
+def test_one_failure_cancels_the_others(parent, team, child):
+    agent = parent(lambda turn: team.ask_all(turn, {"gated": "never", "end": "fail"}))
+    assert agent.send("hi").state == "failed"
+    eventually(lambda: {task.state for task in child.list(limit=2)} == {"failed", "canceled"})
+
+
+def test_a_skill_that_asks_its_own_asker_does_not_loop(make_agent):
+    agents = {}
+    with ExitStack() as stack:
+        for name, other in ("AB", "BA"):
+            app = make_agent(name)
+            app.skill(id="pass_on")(lambda turn, other=other: agents[other].ask(turn, "hi").text)
+            agents[name] = stack.enter_context(connect(app))
+        assert "go round in a loop" in agents["A"].send("hi").message
+        assert [len(agent.list()) for agent in agents.values()] == [1, 1]
+
+
+def test_on_the_event_loop_it_says_how_to_await_it(parent, child):
+    async def relay(turn):
+        return child.ask(turn, "hi").text
+
+    with pytest.raises(TypeError, match=r"ask\(\).*asyncio\.to_thread"):
+        parent(relay).send("hi")
+
+
+def test_an_answer_and_a_cancel_reach_the_same_task_after_a_restart(serve, lab, child, tmp_path):
+    (tmp_path / "parent.py").write_text(PARENT)
+    settings = {"CHILD": child.url, "CHILD_TOKEN": "a-secret-token"}
+    first = serve("parent.py", **settings)
+    to_answer, to_cancel = (Caller(first.url).send(words) for words in ("Hello", "Hi"))
+    assert said(to_answer) == "Who are you?"
+    waiting, runs = newest(child), (lab.folder / "runs.txt").read_text()
+    first.stop()
+
+    second = Caller(serve("parent.py", **settings).url)
+    assert state(second.cancel(to_cancel["id"])) == "canceled"
+    eventually(lambda: child.get(waiting).state == "canceled", seconds=10)
+    assert text(second.send("Ada", task=to_answer["id"])) == "awake Hello, Ada"
+    assert (lab.folder / "runs.txt").read_text() == runs
+    with closing(sqlite3.connect(tmp_path / "a2a-tasks.db")) as store:
+        assert "a-secret-token" not in "".join(store.iterdump())
+
+
+def test_an_ask_that_failed_fails_again_in_a_later_turn_and_is_not_sent_twice(parent, child, lab):
+    def relay(turn):
+        try:
+            return child.ask(turn, "fail", skill="end").text
+        except Failed as failure:
+            return f"{child.ask(turn, data={'a': 1}, skill='greet').text} | {failure}"
+
+    agent = parent(relay)
+    asked = agent.send("hi")
+    runs = (lab.folder / "runs.txt").read_text()
+    assert ", Ada | Lab Agent could not do its part" in agent.send("Ada", task=asked).text
+    assert (lab.folder / "runs.txt").read_text() == runs
+
+
+def test_an_answer_that_the_agent_does_not_take_is_asked_for_again(make_agent, child):
+    app = make_agent()
+    app.skill(id="relay", input_modes=["*/*"])(lambda t: child.ask(t, "Hi", skill="greet").text)
+    with connect(app) as agent:
+        again = agent.send(files=[File("a", "a.txt")], task=agent.send("hi"))
+        assert "takes no files" in again.message and again.message.endswith("Who are you?")
+        assert agent.send("Ada", task=again).text == "Hi, Ada"
+
+
+@pytest.mark.parametrize("task", [True, False])
+def test_a_question_that_will_never_be_answered_is_canceled(make_agent, child, task):
+    app = make_agent()
+
+    @app.skill(task=task)
+    def relay(turn):
+        return "Never mind" if turn.history else child.ask(turn, "Hi", skill="greet").text
+
+    with connect(app) as agent:
+        if task:
+            assert agent.send("stop", task=agent.send("hi")).text == "Never mind"
+        else:
+            with pytest.raises(RemoteError, match="task=False"):
+                agent.send("hi")
+        eventually(lambda: newest(child).state == "canceled", seconds=10)
+
+
+def test_asks_that_overlap_work_unless_one_has_a_question(parent, child):
+    def relay(turn):
+        def ask(job):
+            return child.ask(turn, job[0], skill=job[1]).text
+
+        with ThreadPoolExecutor() as pool:
+            return " ".join(pool.map(ask, [("0.5", "blocking"), ("hi", turn.text)]))
+
+    agent = parent(relay)
+    assert agent.send("repeat").text == "awake hi"
+    with pytest.raises(TypeError, match="Use ask_all"):
+        agent.send("greet")
+
+
+def test_files_from_a_generator_arrive(parent, child):
+    files = (File(words, "a.txt") for words in "ab")
+    agent = parent(lambda turn: child.ask(turn, "-", files=files, skill="mirror").files)
+    assert [file.text for file in agent.send("hi").files] == ["a", "b"]
+
+
+def test_a_key_in_a_teammates_url_is_not_passed_on(monkeypatch, lab):
+    monkeypatch.setenv("COORDINATOR_AGENTS", f"{lab.url}/nobody?code=SECRET")
+    [problem] = find_team([]).absent
+    assert "/nobody" in problem and "SECRET" not in problem
+
+
+@pytest.fixture
+def hotel(scripted):
+    """An agent that does not stream, and has a question. Each test scripts what follows."""
+    server = scripted(SendMessage=script.task("INPUT_REQUIRED", said="How many nights?"))
+    server.card["capabilities"] = {}
+    return server
+
+
+def test_a_question_that_still_stands_while_its_answer_is_worked_on_is_not_put_again(parent, hotel):
+    """a2a-sdk 0.3 leaves the state as it was, unless its executor calls start_work."""
+    bodies = []
+    child = discover(hotel.url, on_request=lambda request: bodies.append(request.body))
+    agent = parent(lambda turn: child.ask(turn, turn.text).text)
+    asked, stale = agent.send("Tokyo"), script.task("INPUT_REQUIRED", "Holding.")
+    was_polled = threading.Event()
+    bodies.clear()
+
+    def answer():
+        if "returnImmediately" in str(bodies):
+            return stale
+        was_polled.wait(10)
+        return script.task("COMPLETED", "Booked.")
+
+    hotel.replies |= {"SendMessage": answer, "GetTask": lambda: was_polled.set() or stale}
+    done = agent.send("3", task=asked)
+    assert (done.state, done.text) == ("completed", "Booked.")
+
+
+def test_progress_and_a_cancel_pass_while_an_agent_with_no_stream_has_an_answer(parent, hotel):
+    agent = parent(lambda turn: discover(hotel.url).ask(turn, turn.text).text)
+    asked, was_canceled = agent.send("Tokyo"), threading.Event()
+    working, canceled = script.task("WORKING", said="Looking"), script.task("CANCELED")
+    hotel.replies |= {
+        "SendMessage": lambda: was_canceled.wait(20) and canceled,
+        "GetTask": lambda: canceled if was_canceled.is_set() else working,
+        "CancelTask": lambda: was_canceled.set() or canceled,
+    }
+    assert any(each.message == "Scripted: Looking" for each in agent.stream("3", task=asked))
+    agent.cancel(asked)
+    assert was_canceled.wait(10)
+
+
+@pytest.mark.parametrize(
+    ("its", "ours"), [("INPUT_REQUIRED", "input-required"), ("CANCELED", "failed")]
+)
+def test_a_refused_answer_is_asked_for_again_only_if_the_task_waits(parent, hotel, its, ours):
+    agent = parent(lambda turn: discover(hotel.url).ask(turn, turn.text).text)
+    asked = agent.send("Tokyo")
+    hotel.replies |= {"SendMessage": script.error(-32602, "Not now."), "GetTask": script.task(its)}
+    task = agent.send("3", task=asked)
+    assert task.state == ours and "Not now." in task.message
+
+
+def test_what_an_agent_shows_before_a_question_comes_with_it_once(parent, make_agent):
+    app = make_agent("Hotel")
+
+    @app.skill
+    def book(turn):
+        if turn.text == "Paris":
+            yield "A: Ritz $500. B: Ibis $80."
+            yield File("Streets", "map.txt")
+            raise InputRequired("A or B?")
+        if turn.text == "B":
+            yield "Breakfast is $9."
+            raise InputRequired("With breakfast?")
+        if turn.text == "Yes":
+            raise InputRequired("Sure?")
+        yield "Booked."
+
+    with connect(app) as hotel:
+        agent = parent(lambda turn: hotel.ask(turn, turn.text).files)
+        asked = agent.send("Paris")
+        assert asked.message == "A: Ritz $500. B: Ibis $80.\nA or B?"
+        assert agent.send("B", task=asked).message == "Breakfast is $9.\nWith breakfast?"
+        assert agent.send("Yes", task=asked).message == "Sure?"
+        assert [file.name for file in agent.send("Sure", task=asked).files] == ["map.txt"]
+
+
+def test_the_example_in_the_docs_keeps_its_task_while_the_other_agent_is_down(hotel, tmp_path):
+    source = next(BLOCK.finditer((ROOT / "docs" / "delegation.md").read_text()))[4]
+    (tmp_path / "concierge.py").write_text(source.replace("http://127.0.0.1:5003", hotel.url))
+    with connect(runpy.run_path("concierge.py")["app"]) as agent:
+        asked = agent.send("Tokyo")
+        card = hotel.replies.pop(script.CARD_PATH)
+        failed, again = agent.send("Paris"), agent.send("3", task=asked)
+        assert (failed.state, again.state) == ("failed", "input-required")
+        assert "booking agent" in failed.message and "booking agent" in again.message
+
+        hotel.replies[script.CARD_PATH] = card
+        hotel.replies["SendMessage"] = script.task("COMPLETED", "Booked.")
+        done = agent.send("3", task=asked)
+    assert (done.text, hotel.asked.count("CancelTask")) == ("Booked.", 0)

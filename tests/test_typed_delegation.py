@@ -1,0 +1,54 @@
+"""A typed skill's fields, when the question that waits is another agent's."""
+
+import pytest
+
+from flask_a2a import InputRequired, Turn
+from flask_a2a.testing import connect
+
+
+@pytest.fixture
+def planner(make_agent):
+    hotel_app, app = make_agent("Hotel"), make_agent("Planner")
+
+    @hotel_app.skill
+    def book(turn):
+        if not turn.memory:
+            turn.memory["city"] = turn.text
+            raise InputRequired(f"How long in {turn.text}?")
+        return f"{turn.text} in {turn.memory['city']}"
+
+    @app.skill
+    def by_city(turn: Turn, city: str) -> str:
+        return f"{city}: {hotel.ask(turn, city).text}"
+
+    @app.skill
+    def by_budget(turn: Turn, city: str, budget: int, nights: int = 0) -> str:
+        return f"{city}, {budget}: {hotel.ask(turn, city).text}"
+
+    with connect(hotel_app) as hotel, connect(app) as agent:
+        yield agent
+
+
+def test_an_answer_for_another_agent_does_not_replace_a_sole_str(planner):
+    waiting = planner.send("Tokyo")
+    assert planner.send("3 nights", task=waiting).text == "Tokyo: 3 nights in Tokyo"
+
+
+def test_an_answer_with_only_the_context_reaches_the_other_agents_task(planner):
+    waiting = planner.send("city=Tokyo budget=5", skill="by_budget")
+    done = planner.send("3 nights", context_id=waiting.context_id)
+    assert done.text == "Tokyo, 5: 3 nights in Tokyo"
+
+
+def test_such_an_answer_may_fill_a_field_that_was_not_given(planner):
+    waiting = planner.send("city=Tokyo budget=5", skill="by_budget")
+    done = planner.send("nights: 3", context_id=waiting.context_id)
+    assert done.text == "Tokyo, 5: nights: 3 in Tokyo"
+
+
+def test_new_fields_with_only_the_context_are_a_new_request(planner):
+    waiting = planner.send("city=Tokyo budget=5", skill="by_budget")
+    second = planner.send("city=Paris", context_id=waiting.context_id)
+    assert second.message == "How long in Paris?"
+    assert planner.send("2 nights", task=second).text == "Paris, 5: 2 nights in Paris"
+    assert planner.send("3 nights", task=waiting).text == "Tokyo, 5: 3 nights in Tokyo"
