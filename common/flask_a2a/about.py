@@ -43,8 +43,9 @@ def cacheable(reply: Response) -> Response:
     return reply
 
 
-def health(mount: Mount) -> Response:
-    mount.tasks.check_health()
+def health(*mounts: Mount) -> Response:
+    for mount in mounts:
+        mount.tasks.check_health()
     return json_reply({"status": "ok"})
 
 
@@ -72,9 +73,7 @@ def curl_command(mount: Mount, url: str) -> str:
     examples = (card["skills"][0].get("examples") if card["skills"] else None) or ["hello"]
     message = Message(message_id="1", role=Role.USER, parts=[Part(text=examples[0])])
     params = dialect.write_params(Operation.SEND, SendParams(message=message))
-    method = next(
-        name for name, operation in dialect.methods.items() if operation is Operation.SEND
-    )
+    method = dialect.method_names[Operation.SEND]
     command = ["curl", interface["url"], "-H", "Content-Type: application/json"]
     for extension in card["capabilities"].get("extensions", []):
         command += (

@@ -46,6 +46,10 @@ class Dialect:
         "GetExtendedAgentCard": Operation.EXTENDED_CARD,
     }
 
+    @property
+    def method_names(self) -> dict[Operation, str]:
+        return {operation: name for name, operation in self.methods.items()}
+
     def claims(self, call: Call) -> bool:
         """Whether a call is in this version, although another has a method of the same name."""
         return False

@@ -86,10 +86,8 @@ class Form:
         is_value = self._takes("object") or (self._just_asked and self._takes("string"))
         if isinstance(as_json := _json_or_text(text), dict) and not is_value:
             self._fill_from_data(as_json, is_for_the_skill=False)
-        elif self._expected and not has_data:
-            self._set_from_text(self._expected, text)
-        elif self._expected and self._expected not in self._values:
-            self._set_from_text(self._expected, text)  # The data, which comes next, may replace it.
+        elif self._expected and (not has_data or self._expected not in self._values):
+            self._set_from_text(self._expected, text)  # Any data comes next, and may replace it.
         elif not self._fields.required and any(map(str.isdigit, text)) and not has_data:
             self._problems.append(f"I cannot tell which field {quoted(text)} is for.")
 
@@ -143,11 +141,7 @@ class Form:
         elif isinstance(as_json, str):
             self._set(name, as_json if may_be_quoted or "string" not in kinds else text)
         else:
-            is_json = "string" not in kinds or _kind_of(as_json) in kinds & {
-                "array",
-                "object",
-                "null",
-            }
+            is_json = "string" not in kinds or _kind_of(as_json) in kinds
             self._set(name, as_json if is_json else text)
 
     def _set(self, name: str, value: Any) -> None:
@@ -236,4 +230,5 @@ def _is_nan_or_infinite(value: Any) -> bool:
 
 
 def _kind_of(value: Any) -> str:
+    """Its JSON type, if that is one that a field which also takes text should get as JSON."""
     return {list: "array", dict: "object", type(None): "null"}.get(type(value), "other")

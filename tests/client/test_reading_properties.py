@@ -5,20 +5,13 @@ import json
 
 from a2a import types
 from google.protobuf.json_format import MessageToDict, ParseDict
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flask_a2a.client.interface import DIALECTS, Interface
 from flask_a2a.model import Task
 from flask_a2a.params import Operation
-
-seeded = settings(
-    derandomize=True,
-    database=None,
-    deadline=None,
-    max_examples=60,
-    suppress_health_check=list(HealthCheck),
-)
+from support.properties import seeded
 
 words = st.text(max_size=4)
 names = st.text("ab_", min_size=1, max_size=3)

@@ -4,24 +4,17 @@ import base64
 import json
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flask_a2a import Failed, InputRequired, Message
 from flask_a2a.client.interface import DIALECTS
 from flask_a2a.params import Operation, SendParams
 from flask_a2a.wire import read_json, write_json
+from support.properties import seeded
 from support.replies import events_of, rpc, sending
 from support.servers import eventually
 from support.wire import METHODS, VERSIONS, state, text, unwrap
-
-seeded = settings(
-    derandomize=True,
-    database=None,
-    deadline=None,
-    max_examples=60,
-    suppress_health_check=list(HealthCheck),
-)
 
 words = st.text(max_size=8)
 # The protocol's own field names, which a careless translator would rename in a user's data.

@@ -8,10 +8,10 @@ from flask import Flask, Response
 from werkzeug.exceptions import NotFound
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
-from ..about import text_reply
+from ..about import health, text_reply
 from ..errors import Fault, ProtocolError
 from ..extensions import EXTENSIONS
-from ..http import json_reply, site_url
+from ..http import site_url
 from ..mount import Mount
 from ..refusals import error_reply
 
@@ -48,12 +48,7 @@ def site(mounts: Sequence[Mount]) -> DispatcherMiddleware:
             cards={path_of(each): each.card(path_of(each)) for each in mounts},
         )
 
-    @root.get("/health")
-    def health() -> Response:
-        for mount in mounts:
-            mount.tasks.check_health()
-        return json_reply({"status": "ok"})
-
+    root.add_url_rule("/health", "health", lambda: health(*mounts))
     if ".ext.ping" in EXTENSIONS:
         from ..ext.ping import ping
 

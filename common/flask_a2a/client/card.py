@@ -72,9 +72,7 @@ def card_at(http: Http, url: str, deadline: Deadline, version: str) -> Json:
 
     def ask_in(version: str) -> Any:
         # The JavaScript SDK refuses a request for its card that names no version that it serves.
-        headers = {"Accept": "application/json", "A2A-Version": version}
-        with http.open("GET", url, deadline, headers=headers) as reply:
-            return None if reply.is_stream else next(reply.results(), None)
+        return http.get_json(url, deadline, {"A2A-Version": version})
 
     try:
         card = ask_in(version)

@@ -78,6 +78,12 @@ class Http:
             deadline.left()
             raise self._unreachable(error, url) from None
 
+    def get_json(self, url: str, deadline: Deadline, headers: Mapping[str, str]) -> Any:
+        """A document such as a card. None if the server sends a stream in its place."""
+        headers = {"Accept": "application/json", **headers}
+        with self.open("GET", url, deadline, headers=headers) as reply:
+            return None if reply.is_stream else next(reply.results(), None)
+
     @contextmanager
     def _follow_redirects(
         self,

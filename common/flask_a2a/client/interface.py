@@ -94,9 +94,8 @@ class Interface:
         """The operation's JSON-RPC name or, where that would mean nothing, its route."""
         if self.is_0_3_rest and operation in REST_PATHS_0_3:
             return " ".join(REST_PATHS_0_3[operation])
-        for name, each in self.dialect.methods.items():
-            if each is operation:
-                return name
+        if name := self.dialect.method_names.get(operation):
+            return name
         raise self._lacks(operation)
 
     def _lacks(self, operation: Operation) -> RemoteError:

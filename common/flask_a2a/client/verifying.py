@@ -85,10 +85,8 @@ class TrustedKeys:
         return False
 
     def _fetch(self, http: Http, deadline: Deadline) -> Any:
-        headers = {"Accept": "application/json"}
         try:
-            with http.open("GET", self._url, deadline, headers=headers) as reply:
-                return None if reply.is_stream else next(reply.results(), None)
+            return http.get_json(self._url, deadline, headers={})
         except Unauthorized:
             raise RemoteError(f"The keys at {self._name} are not public.") from None
         except (RemoteError, Unreachable) as error:

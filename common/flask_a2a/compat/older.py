@@ -221,6 +221,10 @@ def write_part(part: Part, tag: str) -> Json:
     return content | present(metadata=metadata)
 
 
+def write_ids(update: StatusUpdate | ArtifactUpdate) -> Json:
+    return {"taskId": update.task_id, "contextId": update.context_id}
+
+
 def write_push_config(webhook: Webhook) -> Json:
     config = present(id=webhook.id, url=webhook.url, token=webhook.token)
     if given := webhook.authentication:

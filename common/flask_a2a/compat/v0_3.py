@@ -116,11 +116,11 @@ class Dialect03(OlderDialect):
                 )
             case StatusUpdate():
                 update = {"status": _status(event.status), "final": event.final}
-                return {"kind": "status-update", **event.to_wire(), **update}
+                return {"kind": "status-update", **older.write_ids(event), **update}
             case ArtifactUpdate():
                 flags = {"append": event.append, "lastChunk": event.last_chunk}
                 update = {"artifact": _artifact(event.artifact), **flags}
-                return {"kind": "artifact-update", **event.to_wire(), **update}
+                return {"kind": "artifact-update", **older.write_ids(event), **update}
 
     def write_params(self, operation: Operation, params: WireObject) -> Json:
         if not isinstance(params, SendParams):

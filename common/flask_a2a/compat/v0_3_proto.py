@@ -90,10 +90,12 @@ class ProtoDialect(Dialect):
             case Task():
                 written = self._task(event)
             case StatusUpdate():
-                written = _ids(event) | {"status": self._status(event.status), "final": event.final}
+                update = {"status": self._status(event.status), "final": event.final}
+                written = older.write_ids(event) | update
             case ArtifactUpdate():
                 flags = {"append": event.append, "lastChunk": event.last_chunk}
-                written = _ids(event) | {"artifact": self._artifact(event.artifact), **flags}
+                update = {"artifact": self._artifact(event.artifact), **flags}
+                written = older.write_ids(event) | update
         return {EVENT_KINDS[type(event)]: written}
 
     def write_params(self, operation: Operation, params: WireObject) -> Json:
@@ -180,10 +182,6 @@ class ProtoDialect(Dialect):
                 name=part.filename,
             )
         return written
-
-
-def _ids(update: StatusUpdate | ArtifactUpdate) -> Json:
-    return {"taskId": update.task_id, "contextId": update.context_id}
 
 
 def _webhook(webhook: Webhook) -> Json:

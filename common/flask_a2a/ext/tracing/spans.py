@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from ...llm.endpoint import Endpoint
 
 W3C = TraceContextTextMapPropagator()  # It reads and writes traceparent and tracestate.
-METHOD_NAMES = {operation: name for name, operation in Dialect.methods.items()}
+METHOD_NAMES = Dialect().method_names
 HAS_SPAN = "flask_a2a.has_span"
 
 
