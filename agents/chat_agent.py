@@ -6,11 +6,12 @@ Set OPENAI_API_KEY, or OPENAI_BASE_URL and OPENAI_MODEL, and run it with: python
 
 from collections.abc import Iterator
 from datetime import datetime
+from decimal import Context, Decimal, Inexact
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 from flask_a2a import Agent, Rejected, Turn
 from flask_a2a.llm import Model
-from flask_a2a.samples import arithmetic
 
 app = Agent(__name__, "Chat Agent")
 model = Model()
@@ -26,10 +27,13 @@ def chat(turn: Turn) -> Iterator[str]:
 # A tool is a typed function. The model is shown its name, its docstring and its parameters.
 
 
-def calculate(expression: str) -> str:
-    """Works out arithmetic exactly, such as 2 * (3 + 4)."""
-    words, _ = arithmetic.work_out(expression)
-    return words
+def calculate(a: Decimal, operator: Literal["+", "-", "*", "/"], b: Decimal) -> str:
+    """Adds, subtracts, multiplies or divides two numbers."""
+    exact = Context(prec=50, traps=[])
+    work = {"+": exact.add, "-": exact.subtract, "*": exact.multiply, "/": exact.divide}
+    if not (result := work[operator](a, b)).is_finite():
+        raise Rejected(f"{a} {operator} {b} has no result.")
+    return f"The result is{' about' if exact.flags[Inexact] else ''}: {result}"
 
 
 def current_time(zone: str) -> str:

@@ -7,24 +7,31 @@ Or start the math agent, and then: python orchestrator_agent.py
 COORDINATOR_AGENTS lists other URLs to use, and COORDINATOR_TOKEN is a bearer token for them.
 """
 
+import os
 from collections.abc import Iterator
 
-from flask_a2a import Agent, Turn
+from flask_a2a import A2AError, Agent, Failed, Team, Turn
 from flask_a2a.llm import Model
-from flask_a2a.samples.teams import find_team
 
 app = Agent(__name__, "Orchestrator Agent")
 model = Model()
 PROMPT = "You lead a team of agents, which are your tools. Have them do the work, and report back."
+RUN_DIRECTLY = ["http://127.0.0.1:5001", "http://127.0.0.1:5018"]  # The summarizer, and math.
 
 
 @app.skill(examples=["Add up 120, 45.50 and 310."])
 def orchestrate(turn: Turn) -> Iterator[str]:
     """Does what it is asked, with the help of its team."""
-    team = find_team(app.neighbours)  # A flask_a2a.Team, which has discovered each of its URLs.
-    absent = [f"An agent is unavailable. {problem}" for problem in team.absent]
-    for line in absent:
-        turn.progress(line)
+    if not model.configured:
+        raise Failed("No model is set. Set OPENAI_API_KEY, or OPENAI_BASE_URL and OPENAI_MODEL.")
+    team, absent = Team(), []
+    configured = os.environ.get("COORDINATOR_AGENTS", "").replace(",", " ").split()
+    for url in configured or app.neighbours or RUN_DIRECTLY:
+        try:
+            team.discover(url, bearer=os.environ.get("COORDINATOR_TOKEN"), timeout=10)
+        except A2AError as error:
+            absent.append(f"An agent is unavailable. {error}")
+            turn.progress(absent[-1])
     # Each skill of each agent becomes one tool.
     yield from model.chat(turn, "\n".join([PROMPT, *absent]), tools=team.agents)
 

@@ -39,8 +39,9 @@ def card() -> dict[str, Any]:
 
 
 @app.post("/")
+@app.post("/tasks")
 def call() -> dict[str, Any]:
-    """Every call is a JSON-RPC request, posted to the URL on the card."""
+    """Every call is a JSON-RPC request, posted to the URL on the card or to /tasks."""
     try:
         body = request.get_json(force=True, silent=True)
     except RecursionError:

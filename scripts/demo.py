@@ -33,6 +33,7 @@ decade to be paid, but within a lifetime a clock like his was carried on nearly 
 STEPS = [
     ("The smallest agent", "echo", ["echo"], ["hello a2a"]),
     ("Text and data in one answer", "math", ["math"], ["5018, 1, 5, 6 ,a,b,c"]),
+    ("A file as input", "table", ["table"], ["sales.csv", "Sales"]),
     ("A streamed summary", "summarizer", ["summarizer"], [ARTICLE]),
     ("Long work, reported by webhook", "countdown", ["countdown"], ["2", "--webhook"]),
     ("A question, and a file", "booking", ["booking"], ["A room in Tokyo", "3 nights"]),
@@ -86,6 +87,7 @@ def main() -> None:
     }
     environment |= {"A2A_PUSH_HOSTS": "127.0.0.1", "PYTHONUNBUFFERED": "1"}
     with tempfile.TemporaryDirectory() as folder, agents_running(folder, environment) as url:
+        Path(folder, "sales.csv").write_text("Year,Sales\n2023,100\n2024,150\n")
         for lesson, client, agents, arguments in steps:
             script = f"{client}_client.py"
             urls = [word for name in agents for word in ("--url", f"{url}/{name}")]

@@ -27,6 +27,25 @@ def app(make_agent):
     return make_agent()
 
 
+def test_a_new_task_sees_the_memory_of_the_waiting_task_before_it(app):
+    @app.skill
+    async def keep(turn: Turn, word: str):
+        if word == "show":
+            return turn.waiting_memory
+        turn.memory["word"] = word
+        raise InputRequired("More?")
+
+    app.skill(id="other")(lambda turn: turn.waiting_memory)
+    with connect(app) as agent:
+
+        def shown_after(task, skill="keep"):
+            return agent.send("show", skill=skill, context_id=task.context_id).data
+
+        assert shown_after(agent.send("a")) == {"word": "a"}
+        assert shown_after(agent.cancel(agent.send("a"))) == {}
+        assert shown_after(agent.send("a"), skill="other") == {}
+
+
 def test_an_async_skill_follows_the_same_table_as_a_plain_one(app):
     @app.skill
     async def act(turn):

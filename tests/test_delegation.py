@@ -9,7 +9,6 @@ from contextlib import ExitStack, closing
 import pytest
 
 from flask_a2a import Failed, File, InputRequired, RemoteError, Team, discover
-from flask_a2a.samples.teams import find_team
 from flask_a2a.testing import connect
 from support import scripted as script
 from support.pages import BLOCK
@@ -18,7 +17,6 @@ from support.wire import Caller, said, state, text
 
 PARENT = """
 import os
-from flask_a2a.samples.teams import find_team
 from flask_a2a import Failed, File, RemoteError, Agent, discover
 
 app = Agent(__name__, "Parent")
@@ -234,12 +232,6 @@ def test_files_from_a_generator_arrive(parent, child):
     files = (File(words, "a.txt") for words in "ab")
     agent = parent(lambda turn: child.ask(turn, "-", files=files, skill="mirror").files)
     assert [file.text for file in agent.send("hi").files] == ["a", "b"]
-
-
-def test_a_key_in_a_teammates_url_is_not_passed_on(monkeypatch, lab):
-    monkeypatch.setenv("COORDINATOR_AGENTS", f"{lab.url}/nobody?code=SECRET")
-    [problem] = find_team([]).absent
-    assert "/nobody" in problem and "SECRET" not in problem
 
 
 @pytest.fixture

@@ -6,13 +6,13 @@ import runpy
 import pytest
 
 from agent_tests.model_server import ModelServer, delta, events, says
-from flask_a2a import notices
+from flask_a2a import discover, notices
 from flask_a2a.settings import Settings
 from flask_a2a.testing import connect
 from support.pages import BLOCK, Reader
 from support.servers import ROOT, program, slow
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def tutorials_model(server):
@@ -72,6 +72,15 @@ def test_the_authoring_pages_skill_asks_and_remembers(tmp_path):
     (tmp_path / "tea.py").write_text(next(each[4] for each in blocks if each[3] == "tea_agent.py"))
     with connect(runpy.run_path("tea.py")["app"]) as agent:
         assert agent.send("iced", task=agent.send("green tea")).text == "One iced green tea."
+
+
+def test_each_example_of_a_bundled_agent_gets_the_answer_that_is_shown(serve):
+    row = r"^\| \[?(\w+)\S* \| \d+ \| `\w+` \| `(.*)` \| `(.*)` \|$"
+    examples = re.findall(row, (ROOT / "docs" / "agents.md").read_text(), re.M)
+    assert len(examples) == 8
+    url = serve().url
+    for name, sent, answer in examples:
+        assert answer in discover(f"{url}/{name}").send(sent.replace("`<br>`", "\n")).text
 
 
 def test_the_settings_page_lists_each_setting_and_no_other():

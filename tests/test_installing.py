@@ -56,7 +56,7 @@ def test_an_installed_package_works_in_an_empty_folder(clone, tmp_path, tmp_path
 
     shutil.copy(ROOT / "agents" / "summarizer_agent.py", tmp_path / "gist.py")
     with Server(tmp_path, "gist.py", command=command) as server:
-        assert "Bees dance." in text(Caller(server.url).send("Bees dance."))
+        assert "Bees dance." in text(Caller(server.url).send("Bees dance. " * 10))
 
     run(*command, "new", "shout")
     run(environment / "bin" / "python", "test_shout_agent.py")

@@ -54,7 +54,7 @@ def test_sql_stands_only_in_the_store_and_in_the_extension_that_owns_a_table():
 
 
 def test_no_two_classes_share_a_name():
-    files = [path for path in PACKAGE.rglob("*.py") if "samples" not in path.parts]
+    files = PACKAGE.rglob("*.py")
     names = Counter(node.name for path in files for node in nodes(path, ast.ClassDef))
     assert [name for name, count in names.items() if count > 1] == []
 

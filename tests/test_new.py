@@ -1,5 +1,7 @@
 """`flask-a2a new`."""
 
+import select
+import socket
 import subprocess
 import sys
 
@@ -16,7 +18,7 @@ def run(*command):
 
 
 @pytest.mark.parametrize(
-    "template", ["echo", *slow(*(each for each in TEMPLATES if each != "echo"))]
+    "template", ["echo", "plain_echo", *slow(*(each for each in TEMPLATES if each != "echo"))]
 )
 def test_each_template_gives_an_agent_a_client_and_a_test_that_passes(tmp_path, template):
     assert run(*COMMAND, "new", "my_bot", "--from", template).returncode == 0
@@ -25,6 +27,17 @@ def test_each_template_gives_an_agent_a_client_and_a_test_that_passes(tmp_path, 
     tested = run(sys.executable, "test_my_bot_agent.py")
     assert (tested.returncode, "Ran 1 test" in tested.stderr) == (0, True), tested.stderr
     assert not list(tmp_path.glob("*.db"))
+
+
+@pytest.mark.parametrize("template", slow("chat", "coordinator", "orchestrator"))
+def test_the_generated_test_calls_neither_a_team_nor_a_model(template, monkeypatch):
+    run(*COMMAND, "new", "mine", "--from", template)
+    with socket.create_server(("127.0.0.1", 0)) as outside:
+        for setting in ("COORDINATOR_AGENTS", "OPENAI_BASE_URL"):
+            monkeypatch.setenv(setting, f"http://127.0.0.1:{outside.getsockname()[1]}")
+        tested = run(sys.executable, "test_mine_agent.py", "-v")
+        assert select.select([outside], [], [], 0)[0] == []
+    assert tested.returncode == 0 and "test_it_answers" not in tested.stderr
 
 
 def test_the_generated_test_notices_a_changed_answer(tmp_path):

@@ -50,7 +50,7 @@ class AsyncTurn:
     def start(self, result: Any) -> None:
         """Takes what calling the skill gave: a coroutine, or an async generator."""
         # These read the store on first use, which a skill could not do from the loop.
-        _ = self._turn.history, self._turn.context_memory
+        _ = self._turn.history, self._turn.context_memory, self._turn.waiting_memory
         self._turn._waiting = self
 
         def begin() -> None:

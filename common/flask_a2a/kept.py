@@ -41,9 +41,12 @@ def waiting_asks(kept: Json) -> list[Json]:
 
 
 def kept_by_waiting_task(run: Run) -> Json:
-    """That of the task before this one in its context, if it waits in the same skill."""
-    earlier = run.patiently(partial(queries.waiting_before, run.store, run.task))
-    return kept_by(earlier) if earlier and earlier.skill == run.task.skill else {}
+    return kept_by(earlier) if (earlier := run.waiting_task()) else {}
+
+
+def memory_of_waiting_task(run: Run) -> Json:
+    memory = json.loads(earlier.memory) if (earlier := run.waiting_task()) else None
+    return {k: v for k, v in memory.items() if k != KEPT} if isinstance(memory, dict) else {}
 
 
 def lasting_in_context(run: Run) -> dict[str | None, Any]:

@@ -25,7 +25,7 @@ from typing import cast
 
 from flask import Flask
 
-from . import notices
+from . import notices, queries
 from .chunks import ChunkBuffer, ChunkWriter
 from .context_memory import ContextMemory
 from .conversation import conversation
@@ -225,6 +225,11 @@ class Run:
         read = partial(ContextMemory, self.store, self.task)
         self._context_memory = self._context_memory or self.patiently(read)
         return self._context_memory
+
+    def waiting_task(self) -> TaskRow | None:
+        """The task before this one in its context, if it waits in the same skill."""
+        earlier = self.patiently(partial(queries.waiting_before, self.store, self.task))
+        return earlier if earlier and earlier.skill == self.task.skill else None
 
     def progress(self, words: str) -> None:
         self.write(self.task.status(State.WORKING, words))

@@ -14,6 +14,7 @@ from pydantic import BaseModel, TypeAdapter
 from .card import SkillCard
 from .errors import Misuse
 from .file import File
+from .kept import memory_of_waiting_task
 from .media_types import check_part
 from .model import Message, Part, State
 from .values import json_object, to_parts
@@ -86,6 +87,11 @@ class Turn:
     def history(self) -> list[Message]:
         """The conversation before this message, oldest first, with the agent's earlier answers."""
         return self._run.history()
+
+    @cached_property
+    def waiting_memory(self) -> Json:
+        """A copy of the `memory` of the task before this one, if that still waits for an answer."""
+        return memory_of_waiting_task(self._run)
 
     @property
     def context_memory(self) -> Json:

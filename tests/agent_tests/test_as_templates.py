@@ -1,6 +1,8 @@
 """Each agent's file works away from the repository."""
 
+import ast
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -27,8 +29,8 @@ def check_examples(url):
         if skill in ("chat", "orchestrate"):  # tests/llm runs these two on a model.
             assert "Set OPENAI_API_KEY, or OPENAI_BASE_URL and OPENAI_MODEL" in task.message
             continue
-        if (skill, task.state) == ("book", "input-required"):
-            task = agent.send("2 nights", task=task)
+        if task.state == "input-required":
+            task = agent.send({"book": "2 nights", "total": "Sales"}[skill], task=task)
         assert task.raise_for_state().text
 
 
@@ -48,5 +50,9 @@ def test_an_agent_from_each_template_serves_and_answers_its_examples(serve):
 
 
 @pytest.mark.parametrize("name", sorted(FILES))
-def test_an_agent_fits_on_one_screen(name):
-    assert len(FILES[name].read_text().splitlines()) <= 60
+def test_an_agent_imports_only_the_packages_public_names(name):
+    nodes = list(ast.walk(ast.parse(FILES[name].read_text())))
+    modules = {each.name for node in nodes if isinstance(node, ast.Import) for each in node.names}
+    modules |= {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    others = {each for each in modules if each.split(".")[0] not in sys.stdlib_module_names}
+    assert others <= {"flask_a2a", "flask_a2a.llm", "pydantic"}

@@ -1,9 +1,14 @@
 import base64
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from agent_tests.parts import data
+from support.properties import seeded
 from support.wire import VERSIONS, Caller, context_of, said, state, text
+
+FORM = 'Write it as "3 nights in Tokyo", or a half of that.'
 
 
 @pytest.fixture(scope="module")
@@ -41,11 +46,12 @@ def test_the_text_and_the_file_say_that_nothing_real_was_booked(booking):
     ("messages", "city", "nights"),
     [
         (["hello", "new  york", "two"], "New York", 2),
-        (["A 3-night stay for 2 adults", "PARIS!"], "Paris", 3),
-        (["A room for 2 in Rome", "４, please."], "Rome", 4),
-        (["Rome tonight", "Sorry, Oslo,2 nights"], "Oslo", 2),
-        (["A room in Rome", "a week"], "Rome", 7),
-        (["2 nights", "Lisbon tonight"], "Lisbon", 2),
+        (["A room for 3 nights", "PARIS!"], "Paris", 3),
+        (["Book a room in Rome", "４, please."], "Rome", 4),
+        (["Rome", "Oslo,2 nights"], "Oslo", 2),
+        ([[{"text": "3 nights in Oslo"}, {"data": {"city": "Oslo", "nights": None}}]], "Oslo", 3),
+        (["Two nights in Paris"], "Paris", 2),
+        (["A room in Lisbon for 1 night."], "Lisbon", 1),
         ([[{"data": {"city": "tokyo"}}], [{"data": {"nights": 3.0}}]], "Tokyo", 3),
     ],
 )
@@ -60,7 +66,11 @@ def test_answers_are_understood_as_people_give_them(booking, messages, city, nig
         *["0 nights", "-3 nights", "2.5 nights", "31", "2 or 3 nights", "2-3 nights", "soon"],
         *["twenty one nights", "1 night, no, 2 nights", "a week and 2 nights", "1,003 nights"],
         *["half a week", "a week and a half", "a hundred and two nights", "not 3 nights"],
+        *["A room for 2", "3 nights?"],
         [{"data": {"nights": True}}],
+        [{"text": "2 nights"}, {"data": {"nights": 3}}],
+        [{"data": {"city": "Tokyo for 3 nights"}}],
+        [{"data": {"nights": 3, "rooms": 2}}],
     ],
 )
 def test_an_unclear_number_of_nights_is_asked_for_again(booking, answer):
@@ -73,23 +83,29 @@ def test_an_unclear_number_of_nights_is_asked_for_again(booking, answer):
     [
         ["2 nights in Atlantis"],
         ["2 nights in Rome or Oslo"],
-        ["Rome", "No, 2 nights in Atlantis"],
+        ["Cancel my 2 nights in Berlin"],
+        ["How much is 2 nights in Oslo?"],
+        ["3 nights in Madrid instead of Paris"],
         ["2 nights, but not in Tokyo"],
-        ["Rome", "2 nights, anywhere except Rome"],
+        ["2 nights", "anywhere except Rome"],
     ],
 )
-def test_an_unknown_or_unclear_city_gets_the_list_of_cities(booking, messages):
+def test_a_message_that_does_not_fit_gets_the_list_of_cities(booking, messages):
     task = converse(booking, *messages)
     assert state(task) == "input-required" and "Berlin, Lisbon" in said(task)
 
 
 def test_the_cause_comes_before_the_question(booking):
     assert said(converse(booking, "Madrid")).startswith(
-        'I found no city that I know in "Madrid". Which city? '
+        f"I did not understand 'Madrid'. {FORM} Which city? "
     )
     assert said(converse(booking, "Tokyo", "99")) == (
-        "I cannot book 99 nights. How many nights in Tokyo? Say 1 to 30."
+        f"I cannot book 99 nights. {FORM} How many nights in Tokyo? Say 1 to 30."
     )
+
+
+def test_a_question_says_what_still_stands(booking):
+    assert said(converse(booking, "5 nights", "2 nights in Madrid")).endswith("of nights is 5.")
 
 
 def test_an_answer_with_only_the_context_id_is_a_new_task_that_finds_the_city(booking):
@@ -99,6 +115,38 @@ def test_an_answer_with_only_the_context_id_is_a_new_task_that_finds_the_city(bo
     assert "Which city" in said(booking.send("2 nights", context=context_of(asked)))
 
 
+def test_a_booking_goes_on_through_several_tasks_of_a_context(booking):
+    context = context_of(booking.send("5 nights"))
+    booking.send("Madrid", context=context)
+    assert "Oslo for 5 nights" in text(booking.send("Oslo", context=context))
+
+
+@pytest.mark.parametrize("city", ["A room in Tokyo", "Tokyo"])
+def test_nothing_is_carried_over_from_a_canceled_booking(booking, city):
+    canceled = booking.cancel(booking.send("A room for 5 nights")["id"])
+    assert "How many nights" in said(booking.send(city, context=context_of(canceled)))
+
+
 @pytest.mark.parametrize("bad", [[{"data": [1]}], "x" * 3000])
 def test_a_bad_answer_loses_nothing(booking, bad):
     assert data(converse(booking, "Tokyo", bad, "3"))["city"] == "Tokyo"
+
+
+CITIES = st.sampled_from(["Berlin", "New York", "Oslo", "Tokyo"])
+FORMS = st.sampled_from(["{n} nights in {city}", "A room in {city} for {n} nights."])
+STRAYS = st.sampled_from(["cancel", "not", "how much is", "or Rome", "2", "each", "for 4 people"])
+
+
+@seeded
+@given(CITIES, st.integers(1, 30), FORMS, st.sampled_from([str, str.upper, str.lower]))
+def test_any_message_that_fits_books_exactly_that(booking, city, nights, form, case):
+    booked = data(booking.send(case(form.format(city=city, n=nights))))
+    assert (booked["city"], booked["nights"]) == (city, nights)
+
+
+@seeded
+@given(CITIES, st.integers(1, 30), FORMS, STRAYS, st.integers(0, 8))
+def test_with_a_stray_phrase_anywhere_none_of_it_counts(booking, city, nights, form, stray, place):
+    words = form.format(city=city, n=nights).split()
+    asked = converse(booking, "Paris", " ".join([*words[:place], stray, *words[place:]]))
+    assert said(asked).startswith("I did not understand") and "nights in Paris?" in said(asked)

@@ -20,7 +20,7 @@ def test_countdown_reports_each_second_and_then_lifts_off(countdown):
     assert ("".join(map(text, streamed)), state(streamed[-1])) == ("Liftoff!", "completed")
 
 
-@pytest.mark.parametrize("sent", ["240", "Count down from 240, please.", "240 seconds!", "２４０s"])
+@pytest.mark.parametrize("sent", ["240", "Count down from 240.", "240 seconds!", "２４０"])
 def test_countdown_starts_from_the_number_and_can_be_canceled(countdown, sent):
     streamed = countdown.stream(sent)
     task_id = next(streamed)["id"]
@@ -31,8 +31,12 @@ def test_countdown_starts_from_the_number_and_can_be_canceled(countdown, sent):
 
 
 @pytest.mark.parametrize(
-    "sent", ["soon", "241", "-3", "–3", "minus 3", "2.5", ".5", "1,000", "2 minutes", "²", "5 to 2"]
+    "sent",
+    [
+        *["soon", "241", "-3", "–3", "minus 3", "2.5", ".5", "1,000", "2 minutes", "²", "5 to 2"],
+        *["minutes: 2", "do not count 1"],
+    ],
 )
 def test_countdown_rejects_what_is_not_a_whole_number_of_seconds(countdown, sent):
     task = countdown.send(sent)
-    assert state(task) == "rejected" and "0 to 240" in said(task)
+    assert state(task) == "rejected" and "0 to 240" in said(task) and sent in said(task)

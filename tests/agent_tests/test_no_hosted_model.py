@@ -21,10 +21,11 @@ from support.servers import ROOT, Process, Server, answers, free_port
 from support.wire import Caller, text
 
 AGENT = str(ROOT / "agents" / "summarizer_agent.py")
+TEXT = "The tram line opened on Monday, in the rain. " * 3
 
 def summarize_in_this_process():
     app = runpy.run_path(AGENT)["app"]
-    call = {"jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": Caller("").params("Hi.")}
+    call = {"jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": Caller("").params(TEXT)}
     reply = app.test_client().post("/", json=call).text
     app.close()
     return reply
@@ -41,14 +42,14 @@ def test_in_this_process():
 
 def test_served_from_the_root():
     with Server(ROOT, AGENT) as server:
-        assert "extractive" in text(Caller(server.url).send("Hi."))
+        assert "extractive" in text(Caller(server.url).send(TEXT))
 
 def test_under_flask_which_searches_parent_folders():
     url = f"http://127.0.0.1:{(port := free_port())}"
     command = [sys.executable, "-m", "flask", "--app", AGENT, "run", "--port", port]
     with Process(ROOT / "tests", command) as flask:
         flask.wait_until(lambda: answers(url))
-        assert "extractive" in text(Caller(url).send("Hi."))
+        assert "extractive" in text(Caller(url).send(TEXT))
 """
 
 

@@ -36,8 +36,9 @@ def test_the_official_client_calls_it(url):
     assert reply.message.parts[0].text == "Echo: 電車"
 
 
-def test_it_joins_the_parts_and_keeps_the_context(url):
-    answer = Caller(url).send([{"text": "a"}, {"text": "b"}], context="c1")
+@pytest.mark.parametrize("path", ["/", "/tasks"])
+def test_it_joins_the_parts_and_keeps_the_context(url, path):
+    answer = Caller(url + path).send([{"text": "a"}, {"text": "b"}], context="c1")
     assert (text(answer), answer["contextId"]) == ("Echo: a\nb", "c1")
 
 
@@ -84,7 +85,7 @@ def test_another_version_is_refused(url):
     assert reply.json()["error"]["code"] == -32009
 
 
-@pytest.mark.parametrize(("path", "status"), [("/", 405), ("/tasks", 404)])
+@pytest.mark.parametrize(("path", "status"), [("/", 405), ("/tasks", 405), ("/other", 404)])
 def test_a_wrong_method_or_path_gets_json_too(url, path, status):
     reply = requests.get(url + path, timeout=30)
     assert (reply.status_code, reply.json()["error"]["code"]) == (status, -32600)

@@ -11,7 +11,6 @@ import pytest
 import requests
 
 from agent_tests.parts import metadata
-from agent_tests.translator import write_translator
 from support.servers import Server, eventually
 from support.wire import Caller, said, state, text
 
@@ -51,13 +50,6 @@ def test_a_summary_is_streamed(summarizer):
     assert len(chunks) > 1 and "".join(chunks) == text(task)
     assert metadata(task)["backend"] == "model"
     print(len(chunks), "chunks:", text(task))
-
-
-def test_a_translator_made_from_the_summarizer_answers(settings, tmp_path):
-    with Server(tmp_path, write_translator(tmp_path), **settings) as server:
-        task = Caller(server.url).send("Good morning.")
-    assert state(task) == "completed" and text(task).strip(), said(task)
-    print(text(task))
 
 
 def test_a_text_three_times_the_context_window_is_summarized(summarizer):

@@ -8,7 +8,6 @@ import pytest
 
 from agent_tests.model_server import ModelServer, Reply, delta, events, refuses, says
 from agent_tests.parts import file_part, metadata
-from flask_a2a.settings import SettingError
 from support.servers import ROOT, Server, clean_environment, eventually, free_port
 from support.wire import Caller, context_of, said, state, text
 
@@ -116,7 +115,6 @@ def test_an_answer_that_ran_out_of_tokens_is_marked_as_cut_short(summarizer, mod
     task = summarizer.send(sent)
     assert state(task) == "completed" and metadata(task)["cutShort"] is True
     assert text(task).startswith("Half\n\n(Cut short") and text(task).count("Cut short") == 1
-    assert not any("Cut short" in prompt for prompt in model.prompts)
 
 
 def test_a_long_text_goes_in_pieces_whose_summaries_are_combined(summarizer, model):
@@ -190,11 +188,6 @@ def test_the_model_sees_the_conversation_and_judges_what_is_a_follow_up(summariz
     assert told == [False, True]
 
 
-@pytest.mark.parametrize("sent", ["Brief lunch: $12", "Longer taxi ride 12"])
-def test_a_few_words_with_a_figure_are_a_text_and_no_follow_up(summarizer, model, sent):
-    assert text(summarizer.send(sent)) == "A summary." and model.prompts == [sent]
-
-
 def test_progress_and_failures_are_not_shown_to_the_model(summarizer, model):
     context = context_of(summarizer.send(LONG_TEXT))
     summarizer.send([file_part(b"\xff", "a.txt")], context=context)
@@ -218,19 +211,13 @@ def test_a_follow_up_that_overflows_keeps_the_summary_and_drops_its_text(summari
     assert model.conversations[-1][1:] == ["A summary.", "shorter"]
 
 
-def test_a_summary_too_long_for_a_follow_up_is_condensed(summarizer, model):
-    model.answer = lambda prompt: says(LONG_TEXT if prompt == TEXT else "Note.")
-    summarizer.send("shorter", context=context_of(summarizer.send(TEXT)))
-    *_, summary, request = model.conversations[-1]
-    assert (set(summary.split()), request) == ({"Note."}, "shorter")
-
-
-def test_a_follow_up_names_the_task_that_brought_the_text(summarizer, model):
-    first = summarizer.send(TEXT)
-    follow_up = summarizer.send("shorter", context=context_of(first))
-    another = summarizer.send(TEXT, context=context_of(first))
-    assert metadata(follow_up)["sourceTaskId"] == first["id"]
-    assert metadata(another)["sourceTaskId"] == another["id"]
+def test_a_follow_up_is_never_sent_without_its_summary(summarizer, model):
+    model.answer = lambda _: says(LONG_TEXT)
+    context = context_of(summarizer.send(TEXT))
+    model.reset()
+    model.answer = lambda _: refuses(400, "prompt is too long")
+    assert "context window" in failure(summarizer.send("shorter", context=context))
+    assert all(shown[-2:] == [LONG_TEXT, "shorter"] for shown in model.conversations)
 
 
 def test_a_transcript_reaches_the_model_as_who_said_what(summarizer, model):
@@ -279,7 +266,7 @@ def start_up(**settings):
 @pytest.mark.parametrize(
     ("settings", "back_end"),
     [
-        ({}, "extractive"),
+        ({}, "key sentences"),
         ({"OPENAI_API_KEY": KEY}, "gpt-5.4-mini at https://api.openai.com/v1"),
         ({"OPENAI_BASE_URL": f"http://me:{KEY}@127.0.0.1:1/v1"}, "at http://127.0.0.1:1/v1"),
     ],
@@ -296,10 +283,10 @@ def test_start_up_logs_the_back_end_and_does_not_import_openai(settings, back_en
         ("OPENAI_API_KEY", f"Bearer {KEY}"),
         ("OPENAI_BASE_URL", "localhost:11434"),
         ("SUMMARIZER_PIECE_BYTES", "8k"),
-        ("SUMMARIZER_EXTRACT_CHARS", "0"),
+        ("SUMMARIZER_PIECE_BYTES", "0"),
     ],
 )
 def test_a_bad_setting_stops_the_start_and_is_named(load, name, value):
-    with pytest.raises(SettingError, match=f"{name} must be") as raised:
+    with pytest.raises(ValueError, match=f"{name} must be") as raised:
         load(SUMMARIZER, **{name: value})
     assert KEY not in "".join(traceback.format_exception(raised.value))

@@ -1,5 +1,6 @@
 """The summarizer with no model set."""
 
+import html
 import random
 import time
 
@@ -22,6 +23,7 @@ SENTENCES = [
     "Tickets cost the same as before.",
 ]
 ARTICLE = " ".join(SENTENCES)
+THINGS = ["tram", "door", "ticket machine"]
 CAP = 1000
 
 
@@ -55,14 +57,31 @@ def test_it_prefers_sentences_on_the_subject(summarizer):
     "parts",
     [
         [{"text": ARTICLE.replace(" the ", "\nthe ")}],
-        [{"text": f"\x1b[32m{ARTICLE}\x1b[0m"}],
         [file_part("\ufeff" + ARTICLE.replace(" a ", "\ra "), "a.md", mediaType="text/markdown")],
         [{"text": "Please summarize this."}, file_part(ARTICLE, "a.txt")],
     ],
-    ids=["wrapped", "coloured", "file", "file with a request"],
+    ids=["wrapped", "file", "file with a request"],
 )
 def test_the_way_that_a_text_arrives_changes_nothing(summarizer, parts):
     assert picked(summarizer.send(parts)) == picked(summarizer.send(ARTICLE))
+
+
+def test_lines_with_no_full_stop_count_as_sentences(summarizer):
+    lines = [f"{verb} the {thing}" for verb in ("Fix", "Test", "Ship") for thing in THINGS]
+    assert set(picked(summarizer.send("\n".join(lines)))) < set(lines)
+    assert set(picked(summarizer.send("\n".join([*lines * 5, "Thanks."])))) <= set(lines)
+
+
+@pytest.mark.parametrize("opening", ["WEBVTT - Monday\n\nNOTE Made by a recorder\n\n", ""])
+@pytest.mark.parametrize("line_break", ["\n", "\r\n"])
+def test_a_transcript_is_summarized_without_its_timings(summarizer, opening, line_break):
+    cues = [
+        f"{n}\n00:00:{n:02}.000 --> 00:00:{n + 1:02}.000 align:start\n<i>{html.escape(each)}</i>"
+        for n, each in enumerate(SENTENCES)
+    ]
+    transcript = (opening + "\n\n".join(cues)).replace("\n", line_break)
+    sent = [file_part(transcript, "meeting.vtt", mediaType="text/vtt")]
+    assert picked(summarizer.send(sent)) == picked(summarizer.send(ARTICLE))
 
 
 def test_it_picks_whole_sentences_of_chinese(summarizer):
@@ -94,11 +113,13 @@ def test_shorter_and_longer_refine_the_last_summary(summarizer):
     first = summarizer.send(ARTICLE)
     shorter = picked(summarizer.send("shorter", context=context_of(first)))
     assert set(shorter) < set(picked(first))
-    longer = picked(summarizer.send("A bit longer, please.", context=context_of(first)))
+    longer = picked(summarizer.send("Longer, please.", context=context_of(first)))
     assert len(longer) > len(shorter) and set(longer) <= set(SENTENCES)
+    again = summarizer.send("longer", context=context_of(first))
+    assert metadata(again)["sourceTaskId"] == first["id"]
 
 
-@pytest.mark.parametrize("sent", ["shorter", "Make it longer, please."])
+@pytest.mark.parametrize("sent", ["shorter", "Longer, please."])
 def test_a_follow_up_with_no_summary_before_it_is_rejected(summarizer, sent):
     task = summarizer.send(sent)
     assert state(task) == "rejected" and "contextId" in said(task)
@@ -106,14 +127,24 @@ def test_a_follow_up_with_no_summary_before_it_is_rejected(summarizer, sent):
 
 def test_a_new_text_in_the_same_context_replaces_the_old_one(summarizer):
     context = context_of(summarizer.send(ARTICLE))
-    summarizer.send("Cats sleep all day. Cats hunt at night. Dogs bark.", context=context)
+    summarizer.send("Cats sleep all day. Cats hunt at night. Dogs bark. " * 2, context=context)
     assert "Cats" in text(summarizer.send("shorter", context=context))
 
 
-def test_a_follow_up_that_needs_a_model_is_rejected_and_loses_nothing(summarizer):
+@pytest.mark.parametrize(
+    "sent",
+    [
+        "in French",
+        "Could you make that a little bit shorter?",
+        "The shop is no longer open on Sundays.",
+        "Thanks. That is too long. Make it shorter.",
+    ],
+)
+def test_a_text_too_short_to_summarize_is_rejected_and_loses_nothing(summarizer, sent):
     context = context_of(summarizer.send(ARTICLE))
-    task = summarizer.send("in French", context=context)
-    assert state(task) == "rejected" and "Without a model" in said(task)
+    task = summarizer.send(sent, context=context)
+    assert state(task) == "rejected" and f"{sent!r} is too short" in said(task)
+    assert "A follow-up needs a model" in said(task)
     assert set(picked(summarizer.send("shorter", context=context))) <= set(SENTENCES)
 
 

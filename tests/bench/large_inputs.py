@@ -53,11 +53,15 @@ def answer_to_long_text(label, agent, content):
 
 
 def math():
-    count = 2_499_990  # With a heading, just under the agent's limit of 5,000,000 characters.
-    lists = {"`1 1 1…`": "1 " * count, "a column, one number a line": "Amount\n" + "1\n" * count}
-    for kind, numbers in lists.items():
-        answer = answer_to_long_text(f"math on 5 MB of {kind}", "math", numbers)
-        assert answer.endswith(f"The sum is: {count}"), answer[-200:]
+    count = 2_500_000  # At the agent's limit of 5,000,000 characters.
+    answer = answer_to_long_text("math on 5 MB of `1 1 1…`", "math", "1 " * count)
+    assert answer.endswith(f"The sum is: {count}"), answer[-200:]
+
+
+def table():
+    rows = "Date,Item,Amount\n" + '2026-03-01,"Tea, green",12.50\n' * 166_000
+    answer = answer_to_long_text("table on 5 MB of CSV", "table", rows)
+    assert answer.startswith("The sum is: 2075000\n"), answer
 
 
 def summarizer():
@@ -73,4 +77,5 @@ def large_inputs():
     print("|---|--:|--:|--:|")
     files()
     math()
+    table()
     summarizer()

@@ -10,7 +10,7 @@ from support.servers import COMMAND, LAB, Server, clean_environment
 @pytest.fixture(scope="session")
 def site(tmp_path_factory):
     """The lab agent and every bundled one, in one server."""
-    names = ["echo", "math", "summarizer", "countdown", "booking", "coordinator", "loan"]
+    names = ["echo", "math", "summarizer", "countdown", "booking", "coordinator", "loan", "table"]
     with Server(tmp_path_factory.mktemp("site"), LAB, *names, A2A_PUSH_HOSTS="127.0.0.1") as server:
         yield server
 

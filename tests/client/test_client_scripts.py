@@ -11,6 +11,7 @@ from support.servers import ROOT, free_port
 EXPECTED = {
     "echo": "Echo: hello a2a",
     "math": "The sum is: 5030",
+    "table": "The sum is: 20",
     "summarizer": "extractive",
     "countdown": "Liftoff!",
     "booking": "nothing real was booked",
@@ -36,7 +37,8 @@ def test_trouble_is_one_line_and_a_failing_exit(scripted, monkeypatch, capsys, n
     server = scripted(SendMessage=failed, SendStreamingMessage=sse(failed), GetTask=failed)
     for url, words in (server.url, "Out of beads"), (f"127.0.0.1:{free_port()}", "running?"):
         path = str(script(name)[1])
-        monkeypatch.setattr(sys, "argv", [path, "n=1" if name == "loan" else "1", "--url", url])
+        sent = {"loan": "n=1", "table": __file__}.get(name, "1")
+        monkeypatch.setattr(sys, "argv", [path, sent, "--url", url])
         with pytest.raises(SystemExit) as raised:
             runpy.run_path(path, run_name="__main__")
         # Python prints an exit's words on standard error, and exits with 1.
@@ -56,7 +58,8 @@ def test_the_booking_client_answers_questions_and_saves_the_file(run, site):
 def test_the_demo_drives_every_client_and_ends_with_the_coordinator(run, tmp_path):
     done = run(command=[sys.executable, ROOT / "scripts" / "demo.py"])
     assert done.returncode == 0, done.stderr
-    assert [words for words in EXPECTED.values() if words not in done.stdout] == []
+    answers = EXPECTED | {"table": "The sum is: 250"}
+    assert [words for words in answers.values() if words not in done.stdout] == []
     assert "Webhook: TASK_STATE_COMPLETED" in done.stderr
     assert "Skipped: chat and orchestrator" in done.stdout
     assert "Delegated" in done.stdout

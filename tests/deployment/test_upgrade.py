@@ -1,9 +1,10 @@
-"""What the first release stored and queued, taken up by this code.
+"""What a release stored and queued, taken up by this code.
 
 The release comes from the repository's history, and runs with dependencies of its own.
 """
 
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
@@ -16,7 +17,7 @@ from support.environments import python_with
 from support.receiver import Receiver
 from support.replies import sending
 from support.servers import ROOT, Server, eventually, program
-from support.wire import VERSIONS, Caller, Refused, state, text
+from support.wire import VERSIONS, Caller, Refused, context_of, state, text
 
 pytestmark = pytest.mark.external
 
@@ -29,15 +30,20 @@ ALICE, BOB = ({"Authorization": f"Bearer {secret}"} for secret in ("a", "b"))
 SETTINGS = {"A2A_TOKENS": "alice:a,bob:b", "A2A_PUSH_HOSTS": "127.0.0.1"}
 
 
+def unpack(release, folder, *paths):
+    archive = subprocess.run(
+        [program("git"), "-C", ROOT, "archive", release, *paths], capture_output=True
+    )
+    if archive.returncode:
+        pytest.skip(f"This copy lacks the release's commit: {archive.stderr.decode()}")
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+
+
 @pytest.fixture(scope="module")
 def released_server(tmp_path_factory):
     """Starts the release's `serve`, with its own lab agent, on a deployment's store."""
     folder = tmp_path_factory.mktemp("release")
-    git = [program("git"), "-C", ROOT, "archive", RELEASE, "common", "tests/agents"]
-    archive = subprocess.run(git, capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"This copy lacks the release's commit: {archive.stderr.decode()}")
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    unpack(RELEASE, folder, "common", "tests/agents")
     command = [python_with(*ITS_REQUIREMENTS), "-m", "flask_a2a"]
     agent = folder / "tests" / "agents" / "lab_agent.py"
 
@@ -166,6 +172,23 @@ def test_nodes_that_start_together_migrate_the_store_once(
         assert nodes[0].test_client().get(f"/tasks/{task['id']}").json == task
         for node in nodes:
             node.close()
+
+
+@pytest.mark.parametrize("release", [RELEASE, "d6b5782"])
+def test_a_booking_that_a_release_left_waiting_is_finished(release, tmp_path, serve):
+    (folder := tmp_path / "release").mkdir()
+    unpack(release, folder, "common", "agents")
+    python = python_with(*ITS_REQUIREMENTS) if release == RELEASE else sys.executable
+    its_own = {"command": [python, "-m", "flask_a2a"], "PYTHONPATH": folder / "common"}
+    with Server(tmp_path, folder / "agents" / "booking_agent.py", **its_own) as old:
+        openings = ["I would like to stay in Tokyo", "Find me something for a week", "Hello"]
+        city, nights, neither = map(Caller(old.url).send, openings)
+
+    caller = Caller(serve("booking").url)
+    assert "Tokyo for 2 nights" in text(caller.send("2", context=context_of(city)))
+    assert "Tokyo for 3 nights" in text(caller.send("3", task=city["id"]))
+    assert "Oslo for 7 nights" in text(caller.send("Oslo", task=nights["id"]))
+    assert "Rome for 1 night" in text(caller.send("1 night in Rome", task=neither["id"]))
 
 
 def test_a_job_that_the_release_queued_is_run_by_this_worker(tmp_path, released_server):

@@ -293,10 +293,13 @@ def test_a_cancel_reaches_an_async_tool(chat, server):
 def test_the_chat_agents_two_tools_are_real(server, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     zones = [("current_time", {"zone": zone}) for zone in ("UTC", "../Mars")]
-    server.script(calls(("calculate", {"expression": "1234 * 5678"}), *zones))
+    sums = [(1234, "*", 5678), (0.1, "+", 0.2), (2, "/", 3), (1, "/", 0)]
+    sums = [("calculate", {"a": a, "operator": operator, "b": b}) for a, operator, b in sums]
+    server.script(calls(*sums, *zones))
     with connect(runpy.run_path(str(ROOT / "agents" / "chat_agent.py"))["app"]) as agent:
         agent.send("hi")
-    product, now, wrong = results(server)
+    product, total, rounded, undefined, now, wrong = results(server)
+    assert total == "The result is: 0.3" and "about: 0.666" in rounded and "no result" in undefined
     assert product.endswith("7006652") and "day 20" in now and "no time zone" in wrong
 
 

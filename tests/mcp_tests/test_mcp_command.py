@@ -166,7 +166,7 @@ def test_files_come_back_as_content(host):
     ("tool", "arguments", "cause"),
     [
         ("odd_agent_fail", {"text": "Bake"}, "The task failed: The oven is cold."),
-        ("countdown_agent_countdown", {"text": "soon"}, "was rejected: Send a whole number"),
+        ("countdown_agent_countdown", {"text": "soon"}, "was rejected: I cannot count down"),
         ("math_agent_sum", {}, "nothing to send"),
         ("math_agent_sum", {"numbers": [1]}, "and not numbers"),
         ("math_agent_sum", {"text": 5}, "text must be a string"),

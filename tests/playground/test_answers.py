@@ -105,3 +105,10 @@ def test_the_coordinators_steps_name_the_agents_that_it_asks(playground, site):
     playground.reaches("completed")
     expect(playground.steps.filter(has_text="Math Agent").first).to_be_visible()
     assert playground.steps.count() > 1
+
+
+def test_the_sum_of_a_long_list_is_not_folded_away(playground, site):
+    playground.open(f"{site}/math")
+    playground.send(", ".join(map(str, range(5000))))
+    expect(playground.answer).to_contain_text("The sum is: 12497500")
+    expect(playground.task.locator(".artifact .folded")).to_have_count(0)

@@ -142,3 +142,12 @@ def test_a_field_that_is_left_alone_keeps_the_value_given_earlier(playground, se
     field(task, "low").fill("3")
     playground.press("Answer")
     expect(playground.answer).to_contain_text("3 5 True []")
+
+
+def test_the_table_agents_question_is_a_menu_of_columns(playground, site):
+    playground.open(f"{site}/table")
+    playground.attach("sales.csv", b"Year,Sales\n2023,100\n2024,150\n", "text/csv")
+    playground.send("")
+    field(playground.task, "column").select_option(label="Sales")
+    playground.task.locator("form").get_by_role("button").click()
+    expect(playground.answer).to_contain_text("The sum is: 250")

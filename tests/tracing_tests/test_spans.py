@@ -251,7 +251,9 @@ def test_one_trace_holds_the_coordinators_call_and_both_of_its_teams(serve, coll
     team = serve("math", "summarizer", **collector.settings)
     urls = f"{team.url}/math,{team.url}/summarizer"
     caller = TracedCaller(serve("coordinator", COORDINATOR_AGENTS=urls, **collector.settings).url)
-    assert "Total: 17" in text(caller.send(f"Taxi: $5\nA box of {PRIVATE}: $12"))
+    # It is long enough for a gist, so each teammate is asked once.
+    notes = "We went to the trade fair in Lisbon. The fair was busy, and we met nine customers."
+    assert "Total: 17" in text(caller.send(f"{notes}\nTaxi: $5\nA box of {PRIVATE}: $12"))
     asking = "SendMessage > invoke_agent Coordinator Agent > SendStreamingMessage"
     wanted = with_all_above(
         f"{asking} > invoke_agent Math Agent", f"{asking} > invoke_agent Summarizer Agent"

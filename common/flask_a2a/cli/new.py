@@ -5,20 +5,30 @@ from pathlib import Path
 
 import click
 
-from .loading import bundled, bundled_agents
+from .loading import bundled
 
-# For each template: a message, the state that it leads to, and words that the reply holds.
+ANSWERS, NEEDS_A_MODEL = "it_answers", "without_a_model_it_names_the_settings"
+# For each template: what its test shows, a message, the state that follows, and words of the reply.
+# None of these messages makes the agent call a model or another agent.
 FIRST_CHECKS = {
-    "booking": ("A room in Tokyo", "input-required", "How many nights"),
-    "chat": ("What is 6 * 7?", "failed", "OPENAI_API_KEY"),
-    "coordinator": ("Taxi $12.50", "failed", "COORDINATOR_AGENTS"),
-    "countdown": ("1", "completed", "Liftoff!"),
-    "echo": ("hello", "completed", "Echo: hello"),
-    "loan": ("amount=200000 rate=4.5", "completed", "1013.37"),
-    "math": ("1, 2, 3", "completed", "The sum is: 6"),
-    "orchestrator": ("Add 1, 2 and 3.", "failed", "OPENAI_API_KEY"),
-    "summarizer": ("Bees dance to give directions.", "completed", "Bees dance"),
+    "booking": (ANSWERS, "3 nights in Tokyo", "completed", "Tokyo for 3 nights"),
+    "chat": (NEEDS_A_MODEL, "What is 6 * 7?", "failed", "OPENAI_API_KEY"),
+    "coordinator": ("it_refuses_a_total", "Total: $12.50", "rejected", "may be a total"),
+    "countdown": (ANSWERS, "1", "completed", "Liftoff!"),
+    "echo": (ANSWERS, "hello", "completed", "Echo: hello"),
+    "loan": (ANSWERS, "amount=200000 rate=4.5", "completed", "1013.37"),
+    "math": (ANSWERS, "1, 2, 3", "completed", "The sum is: 6"),
+    "orchestrator": (NEEDS_A_MODEL, "Add 1, 2 and 3.", "failed", "OPENAI_API_KEY"),
+    "summarizer": (
+        ANSWERS,
+        "Bees dance to show the way to food. Other bees follow the dance. Then they fly straight "
+        "to the flowers.",
+        "completed",
+        "Bees dance",
+    ),
+    "table": (ANSWERS, r"Item,Amount\nTea,4.50\nCab,15.50", "completed", "The sum is: 20"),
 }
+PLAIN = "plain_echo"  # It stands on Flask alone, so neither `serve` nor `connect` can run it.
 
 TEST = '''\
 """Run it with: python test_{name}_agent.py (or pytest)"""
@@ -35,7 +45,7 @@ from {name}_agent import app  # noqa: E402
 
 
 class TestAgent(unittest.TestCase):
-    def test_it_answers(self):
+    def test_{shows}(self):
         with connect(app) as agent:  # In this process, on a store of its own.
             task = agent.send("{text}")
         self.assertEqual(task.state, "{state}")
@@ -46,10 +56,30 @@ if __name__ == "__main__":
     unittest.main()
 '''
 
+PLAIN_TEST = '''\
+"""Run it with: python test_{name}_agent.py (or pytest)"""
+
+import unittest
+
+from {name}_agent import app
+
+
+class TestAgent(unittest.TestCase):
+    def test_it_answers(self):
+        message = dict(messageId="1", role="ROLE_USER", parts=[dict(text="hello")])
+        call = dict(jsonrpc="2.0", id=1, method="SendMessage", params=dict(message=message))
+        reply = app.test_client().post("/tasks", json=call).json
+        self.assertEqual(reply["result"]["message"]["parts"][0]["text"], "Echo: hello")
+
+
+if __name__ == "__main__":
+    unittest.main()
+'''
+
 
 @click.command()
 @click.argument("name")
-@click.option("--from", "template", type=click.Choice(list(FIRST_CHECKS)), default="echo")
+@click.option("--from", "template", type=click.Choice([*FIRST_CHECKS, PLAIN]), default="echo")
 def new(name: str, template: str) -> None:
     """Write NAME_agent.py, its client and its test into the working folder."""
     name = name.removesuffix(".py").removesuffix("_agent")
@@ -58,13 +88,23 @@ def new(name: str, template: str) -> None:
             f"Python could not import {name + '_agent'!r}. "
             "Start the name with a letter, and use only letters, digits and _."
         )
-    text, state, words = FIRST_CHECKS[template]
-    originals = {
-        f"{name}_agent.py": bundled_agents()[template],
-        f"{name}_client.py": bundled("clients") / f"{template}_client.py",
+    if template == PLAIN:
+        agent, client, test = PLAIN, "plain_client", PLAIN_TEST.format(name=name)
+    else:
+        shows, text, state, words = FIRST_CHECKS[template]
+        agent, client = f"{template}_agent", f"{template}_client"
+        test = TEST.format(name=name, shows=shows, text=text, state=state, words=words)
+    new_names = {
+        agent: f"{name}_agent",
+        client: f"{name}_client",
+        f"{template} agent": f"{name} agent",
+        _title(template): _title(name),
     }
-    files = {file: _renamed(path, template, name) for file, path in originals.items()}
-    files[f"test_{name}_agent.py"] = TEST.format(name=name, text=text, state=state, words=words)
+    files = {
+        f"{name}_agent.py": _renamed(bundled("agents") / f"{agent}.py", new_names),
+        f"{name}_client.py": _renamed(bundled("clients") / f"{client}.py", new_names),
+        f"test_{name}_agent.py": test,
+    }
 
     if taken := [file for file in files if Path(file).exists()]:
         raise click.ClickException(f"Nothing was written, since {taken[0]} already exists.")
@@ -75,12 +115,14 @@ def new(name: str, template: str) -> None:
         except OSError as error:
             raise click.ClickException(f"Cannot write {file}: {error.strerror}.") from None
         click.echo(file)
-    click.echo(f"Edit the skill, then run: flask-a2a serve {name}_agent.py", err=True)
+    run = "it, then run: python" if template == PLAIN else "the skill, then run: flask-a2a serve"
+    click.echo(f"Edit {run} {name}_agent.py", err=True)
 
 
-def _renamed(path: Path, template: str, name: str) -> str:
+def _title(name: str) -> str:
+    return f"{name.replace('_', ' ').title()} Agent"
+
+
+def _renamed(path: Path, new_names: dict[str, str]) -> str:
     source = path.read_text(encoding="utf-8")
-    source = re.sub(rf"\b{template}([_ ](agent|client))\b", rf"{name}\1", source)
-    return source.replace(
-        f'"{template.title()} Agent"', f'"{name.replace("_", " ").title()} Agent"'
-    )
+    return re.sub(rf"\b({'|'.join(new_names)})\b", lambda old: new_names[old[0]], source)

@@ -20,7 +20,15 @@ from . import card as cards
 from .connections import Connections
 from .deadline import Deadline
 from .delegation import ask_together
-from .errors import InvalidCall, RemoteError, Unreachable, UnreadableEvent, naming_task
+from .errors import (
+    CallError,
+    InvalidCall,
+    RemoteError,
+    Unreachable,
+    UnreadableEvent,
+    naming_task,
+    without_secrets,
+)
 from .following import Events, Follower
 from .http import Http, RequestHook
 from .interface import DIALECTS, JSONRPC, REST, Interface
@@ -70,7 +78,11 @@ def discover(
         return Http(base, {**token, **key, **(headers or {})}, on_request, connections)
 
     for_card = connect()
-    card = cards.fetch(for_card, card_urls, deadline, version or "1.0")
+    try:
+        card = cards.fetch(for_card, card_urls, deadline, version or "1.0")
+    except CallError as error:  # A skill may pass these words on to its own caller.
+        error.args = (without_secrets(error.args[0], for_card.headers.values()),)
+        raise
     if keys:
         card = keys.signed_part(card)
     ways = [way for way in cards.interfaces(card, base, version) if binding in (None, way.binding)]
