@@ -166,7 +166,7 @@ def test_a_kept_connection_is_served_once_more_and_an_idle_one_delays_no_exit(st
 
 
 @under(also=["serve", "gevent"])
-def test_in_a_rush_each_connection_is_either_answered_or_refused(start):
+def test_in_a_rush_the_backlog_is_answered_and_later_connections_are_refused(start):
     caller, process, _ = start()
     outcomes = []
 
@@ -187,7 +187,11 @@ def test_in_a_rush_each_connection_is_either_answered_or_refused(start):
     process.process.terminate()
     for thread in threads:
         thread.join()
-    assert Counter(outcomes).keys() == {200, "ConnectionRefusedError"}, Counter(outcomes)
+    counts = Counter(outcomes)
+    # The system resets a connection that is made at the instant when the port closes. A backlog
+    # that was left behind would reset nearly all sixteen.
+    assert counts.pop("ConnectionResetError", 0) <= 3, Counter(outcomes)
+    assert counts.keys() == {200, "ConnectionRefusedError"}, counts
     assert_exits_cleanly(process)
 
 
