@@ -120,10 +120,12 @@ def test_three_thousand_pending_webhooks_cost_little(tmp_path):
         hanging.answer, pid = hanging.hang, lab.servers[0].process.pid
         children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
         workers = [Path(f"/proc/{child}/stat") for child in children]
+        at_the_start = cpu_seconds()
         for number in range(3000):
             Caller(lab.urls[0]).send("hi", **with_webhook(f"{hanging.url}/{number}"))
-        before = cpu_seconds()
+        once_sent = cpu_seconds()
         time.sleep(15)
-        share = (cpu_seconds() - before) / 15
-        print(f"{share:.1%} of a core")
-        assert share < 0.08
+        for_sending, for_waiting = once_sent - at_the_start, cpu_seconds() - once_sent
+        print(f"CPU: {for_sending:.1f} s for the sends, {for_waiting:.1f} s for the wait")
+        # The sends are the yardstick, because a share of a core depends on the machine.
+        assert for_waiting < for_sending / 6
