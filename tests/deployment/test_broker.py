@@ -95,8 +95,17 @@ def test_a_broker_that_hangs_or_refuses_the_password_does_not_fail_a_send(lab):
 
     lab.environment["A2A_BROKER_URL"] = lab.redis.url.replace("@", "-mistyped@")
     assert state(caller.get(Caller(lab.add_server().url).start("hi"))) == "submitted"
-    for process in (lab.servers[-1], lab.add_worker()):
-        process.wait_until(lambda process=process: "invalid username-password" in process.log)
+    assert "invalid username-password" in lab.servers[-1].log
+
+
+@external
+@pytest.mark.parametrize("cause", ["invalid username-password", "Connection refused"])
+def test_a_worker_says_why_it_cannot_reach_the_broker(lab, cause):
+    lab.environment["A2A_BROKER_URL"] = lab.redis.url.replace("@", "-mistyped@")
+    if cause == "Connection refused":
+        lab.redis.stop()
+    worker = lab.add_worker()
+    worker.wait_until(lambda: cause in worker.log, seconds=20)
 
 
 @external

@@ -1,5 +1,6 @@
 """flask-a2a worker: runs skills for a broker."""
 
+import logging
 import os
 import signal
 import sys
@@ -63,8 +64,7 @@ def _work_until_signalled(mounts: dict[str, Mount], broker_url: str) -> set[str]
 
     celery.task(name=JOB)(run)
     worker_shutting_down.connect(start_grace)
-    # With any receiver here, Celery adds no handler that would log each line again.
-    setup_logging.connect(lambda **_: None, weak=False)
+    setup_logging.connect(_show_celerys_warnings)
     click.echo(f"Running the skills of: {', '.join(mounts)}. Press Ctrl-C to stop.")
     Worker(
         pool="threads",
@@ -80,3 +80,9 @@ def _work_until_signalled(mounts: dict[str, Mount], broker_url: str) -> set[str]
     for mount in mounts.values():
         mount.a2a.close()
     return signals
+
+
+def _show_celerys_warnings(**_: object) -> None:
+    """They say why the broker is out of reach. Celery's own set-up would log our lines twice."""
+    for handler in logging.getLogger("flask_a2a").handlers:
+        logging.getLogger("celery").addHandler(handler)
