@@ -1,11 +1,13 @@
 import os
+import runpy
 import signal
+import socket
 
 import pytest
 
 from flask_a2a import Agent
 from support.scripted import Scripted
-from support.servers import NO_MODEL, Server
+from support.servers import LAB, NO_MODEL, Server
 
 
 def pytest_configure(config):
@@ -70,3 +72,43 @@ def scripted():
     yield start
     for server in started:
         server.stop()
+
+
+@pytest.fixture
+def lab_client(monkeypatch):
+    """Gives a test client for a new lab agent in this process. Keywords are its settings."""
+    made = []
+
+    def make(**environment):
+        for name, value in environment.items():
+            monkeypatch.setenv(name, str(value))
+        made.append(runpy.run_path(str(LAB))["app"])
+        return made[-1].test_client()
+
+    yield make
+    for app in made:
+        app.close(grace_seconds=0)
+
+
+@pytest.fixture
+def client(lab_client):
+    return lab_client()
+
+
+@pytest.fixture
+def lab_agent(make_agent):
+    """Builds an agent in this process, with the lab agent's skills and the given settings."""
+
+    def make(**settings):
+        agent = make_agent(**settings)
+        agent.skills.update(runpy.run_path(str(LAB))["app"].skills)
+        return agent
+
+    return make
+
+
+@pytest.fixture
+def taken_port():
+    """A server that is given this port gets as far as binding, and never listens."""
+    with socket.create_server(("127.0.0.1", 0)) as holder:
+        yield str(holder.getsockname()[1])

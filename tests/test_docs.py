@@ -6,7 +6,8 @@ import runpy
 import pytest
 
 from agent_tests.model_server import ModelServer, delta, events, says
-from flask_a2a import discover, notices
+from flask_a2a import discover
+from flask_a2a.durable import notices
 from flask_a2a.settings import Settings
 from flask_a2a.testing import connect
 from support.pages import BLOCK, Reader
@@ -100,7 +101,6 @@ def test_each_refusal_under_troubleshooting_is_in_the_source():
 def test_troubleshooting_covers_each_notice_of_the_server():
     quoted = re.findall(r"^\| `([^`]+)` \|", (ROOT / "docs/troubleshooting.md").read_text(), re.M)
     said = [words for name, words in vars(notices).items() if name.isupper() and name[0] != "_"]
-    said.remove(notices.MISUSED)  # It only puts "TypeError" before other words.
     assert [each for each in said if not any(words in each for words in quoted)] == []
 
 

@@ -3,12 +3,11 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from .agent import A2A
-from .app import Agent
-from .errors import A2AError
-from .file import File
-from .model import Message
-from .skill import AuthRequired, Failed, InputRequired, Rejected, Turn
+from .app import A2A, Agent
+from .core import AuthRequired, Failed, InputRequired, Rejected
+from .core.errors import A2AError
+from .skills.file import File, Message
+from .skills.turn import Turn
 
 __all__ = [
     "A2A",

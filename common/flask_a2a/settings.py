@@ -1,6 +1,7 @@
 """The A2A_* settings: from arguments, then the app's config, the environment and `.env`."""
 
 import difflib
+import io
 import logging
 import os
 import re
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
+from dotenv.main import resolve_variables
+from dotenv.parser import parse_stream
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -19,14 +22,22 @@ from pydantic import (
     field_validator,
 )
 
-from .dialect import VERSIONS, major_minor
-from .envfile import settings_in_env_file
-from .errors import SettingError as SettingError
-
 log = logging.getLogger(__name__)
 
+VERSIONS = ("1.0", "0.3", "0.1")
+ENV_FILE = Path(".env")
 # A quote or a semicolon is far likelier to be a slip in the list than a part of a secret.
 SECRET = re.compile(r"""((?!["';])[!-~])+""")
+
+
+class SettingError(ValueError):
+    """The agent cannot start as it is configured. The message names what to change."""
+
+
+def major_minor(version: str) -> str:
+    """A version as VERSIONS has it. A patch number is ignored, and 0.3 serves 0.2."""
+    short = ".".join(version.strip().split(".")[:2])
+    return "0.3" if short == "0.2" else short
 
 
 def _split(value: object) -> object:
@@ -187,7 +198,7 @@ class Settings(BaseModel):
 def load_settings(arguments: Mapping[str, Any], config: Mapping[str, Any]) -> Settings:
     """`arguments` are by field, such as task_timeout. `config` is a Flask app's."""
     fields = {f"A2A_{field.upper()}": field for field in Settings.model_fields}
-    named = settings_in_env_file() | dict(os.environ)
+    named = read_env_file("A2A_") | dict(os.environ)
     named |= {name: value for name, value in config.items() if value not in (None, "")}
     for name in {name for name in named if name.upper().startswith("A2A_")} - fields.keys():
         if near := difflib.get_close_matches(name.upper(), fields, 1, 0.85):
@@ -208,6 +219,36 @@ def load_settings(arguments: Mapping[str, Any], config: Mapping[str, Any]) -> Se
     if settings.broker_url and not settings.queue_limit:
         raise SettingError("A2A_MAX_QUEUED_TASKS cannot be 0 with a broker: every task is queued.")
     return settings
+
+
+def read_env_file(prefix: str = "") -> dict[str, str]:
+    """The values in `.env`. A line that has `prefix` in it and cannot be read is an error.
+
+    dotenv alone would skip such a line, which could leave an agent without its tokens. The file
+    may be a host app's, so its other lines are not judged.
+    """
+    text = ENV_FILE.read_text("utf-8-sig", "replace") if ENV_FILE.is_file() else ""
+    pairs = []
+    for binding in parse_stream(io.StringIO(text)):
+        written = binding.original.string
+        if prefix in written.replace("\0", ""):
+            if "\0" in written or "\ufffd" in written:
+                raise SettingError(f"{ENV_FILE} is not UTF-8 text. Save it as UTF-8.")
+            name = binding.key or ""
+            if binding.error or (name and binding.value is None) or not name.isprintable():
+                blank_lines = written.removesuffix(written.lstrip()).count("\n")
+                number = binding.original.line + blank_lines
+                raise SettingError(f"{ENV_FILE}, line {number}: write it as NAME=value.")
+        if binding.key:
+            pairs.append((binding.key, binding.value))
+    values = resolve_variables(pairs, override=False).items()
+    return {name: value or "" for name, value in values if name.upper().startswith(prefix)}
+
+
+def load_env_file(prefix: str = "") -> None:
+    """Fills in what the environment lacks."""
+    for name, value in read_env_file(prefix).items():
+        os.environ.setdefault(name, value)
 
 
 def _stripped(value: object) -> object:

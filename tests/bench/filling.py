@@ -2,28 +2,28 @@
 
 from contextlib import closing
 
-from flask_a2a.model import Artifact, ArtifactUpdate, Message, Part, Role, State
-from flask_a2a.sqlite import SQLite
-from flask_a2a.store import Store, TaskRow
-from flask_a2a.wire import new_id
+from flask_a2a.core.model import Artifact, ArtifactUpdate, Message, Part, Role, State
+from flask_a2a.core.wire import new_id
+from flask_a2a.durable.sqlite import SQLite
+from flask_a2a.durable.store import Store
 
 
 def store_echoes(server, count, state=State.COMPLETED):
     """Adds `count` tasks that ended in `state` to the store of the echo agent."""
-    database = SQLite(f"sqlite:///{server.folder / 'a2a-tasks.db'}")
-    with closing(Store(database, "Echo Agent", lease_seconds=15)) as store:
+    with closing(SQLite(f"sqlite:///{server.folder / 'a2a-tasks.db'}")) as database:
+        store = Store(database, "Echo Agent", lease_seconds=15)
         for number in range(count):
-            task = TaskRow(new_id(), owner="", context_id=new_id(), alias=None, skill="echo")
-            assert store.append(task, _events_of_an_echo(task, f"hello {number}", state))
+            log = store.new_log(owner="", context_id=new_id(), skill_id="echo", alias=None)
+            assert log.append(_events_of_an_echo(log, f"hello {number}", state), after=0)
 
 
-def _events_of_an_echo(task, words, state):
-    ids = {"task_id": task.id, "context_id": task.context_id}
+def _events_of_an_echo(log, words, state):
+    ids = {"task_id": log.id, "context_id": log.context_id}
     answer = Artifact(artifact_id=new_id(), parts=[Part(text=f"Echo: {words}")])
     return [
         Message(message_id=new_id(), role=Role.USER, parts=[Part(text=words)], **ids),
-        task.status(State.SUBMITTED),
-        task.status(State.WORKING),
+        log.status(State.SUBMITTED),
+        log.status(State.WORKING),
         ArtifactUpdate(artifact=answer, last_chunk=True, **ids),
-        task.status(state),
+        log.status(state),
     ]

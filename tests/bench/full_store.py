@@ -5,7 +5,7 @@ from statistics import median
 from bench import load
 from bench.contenders import WORKLOAD, serving
 from bench.filling import store_echoes
-from flask_a2a.model import State
+from flask_a2a.core.model import State
 from support.wire import Caller, text
 
 PAGE = 50

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flask_a2a.client.interface import DIALECTS, Interface
-from flask_a2a.model import Task
-from flask_a2a.params import Operation
+from flask_a2a.core.model import Task
+from flask_a2a.core.rpc import write_event
 from support.properties import seeded
 
 words = st.text(max_size=4)
@@ -144,7 +144,7 @@ def test_any_reply_that_the_official_sdk_accepts_is_read(reply):
     for printed in [*spellings, with_nulls(proto, MessageToDict(proto))]:
         assert ParseDict(printed, types.StreamResponse()) == proto
         event = interface.read(printed)
-        assert gist(*DIALECTS["1.0"].write_event(event).popitem()) == gist(kind, body)
+        assert gist(*write_event(event).popitem()) == gist(kind, body)
         if kind == "task" and "id" in body:  # A get gives it with no wrapper.
             assert interface.read(printed["task"]) == event
 
@@ -154,9 +154,9 @@ def test_any_reply_that_the_official_sdk_accepts_is_read(reply):
 def test_a_task_survives_translation_to_0_3_and_back(sent):
     """Less the file name and media type of a text or data part, for which 0.3 has no place."""
     task, dialect = Task.model_validate(sent), DIALECTS["0.3"]
-    written = json.loads(json.dumps(dialect.write_result(Operation.GET, task)))
+    written = json.loads(json.dumps(dialect.write_result("GetTask", task.to_wire())))
     for holder in [*(task.artifacts or []), *(task.history or []), task.status.message]:
         for part in holder.parts if holder else []:
             if not part.is_file:
                 part.filename = part.media_type = None
-    assert dialect.read_event(written).to_json() == task.to_json()
+    assert Interface("", dialect).read_strictly(written).model_dump_json() == task.model_dump_json()

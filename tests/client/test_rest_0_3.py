@@ -57,7 +57,7 @@ def test_it_is_used_when_a_card_offers_nothing_else(rest_only, lab, options):
 
 
 def test_a_list_needs_1_0(lab):
-    with pytest.raises(RemoteError, match=r"A2A 0\.3 has no method for list_tasks"):
+    with pytest.raises(RemoteError, match=r"A2A 0\.3 has no method for ListTasks"):
         discover(lab, **REST).list()
 
 

@@ -13,11 +13,12 @@ import click
 import requests
 
 from ..client import RemoteAgent, TimedOut, Unauthorized, Unreachable, discover
+from ..client.calls import TIMEOUT
 from ..client.deadline import Deadline, log
 from ..client.errors import InvalidCall
 from ..client.http import is_secret
-from ..client.remote import TIMEOUT
-from ..errors import A2AError, SettingError
+from ..core.errors import A2AError
+from ..settings import SettingError
 from .output import Display, note, printable
 
 EXIT_CODES: dict[type, int] = {InvalidCall: 2, Unreachable: 3, Unauthorized: 4, TimedOut: 5}

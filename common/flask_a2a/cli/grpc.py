@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 import click
 
-from ..mount import Mount
+from ..web.mount import Mount
 from .site import path_of
 
 # For the last replies to reach their callers, once the workers have gone.
@@ -49,7 +49,7 @@ class BridgeProcess:
             max_message_bytes=max(each.settings.max_body_bytes for each in mounts),
             grace_seconds=max(each.settings.grace_seconds for each in mounts) + LAST_WORDS_SECONDS,
         )
-        if not (port := self._tell(setup.to_json())):
+        if not (port := self._tell(setup.model_dump_json())):
             return ""
         for tenant, mount in by_tenant.items():
             plug_in(mount, tenant, port, self._mark)

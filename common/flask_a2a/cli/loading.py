@@ -14,10 +14,10 @@ import click
 from flask import Flask
 from flask.cli import NoAppException, find_app_by_string
 
-from ..card import Profile
-from ..database import StoreUnavailable
-from ..mount import Mount
-from ..settings import SettingError, Settings
+from ..durable.database import StoreUnavailable
+from ..durable.node import open_database
+from ..settings import SettingError
+from ..web.mount import Mount
 
 
 class LoadError(click.ClickException):
@@ -38,15 +38,6 @@ class Target:
         return self.module or self.path.name
 
 
-@dataclass
-class LoadedAgent:
-    """What an `Agent` and an `A2A` in some other app have in common."""
-
-    mount: Mount
-    profile: Profile
-    settings: Settings
-
-
 def bundled(folder: str) -> Path:
     """The "agents" or "clients" folder: beside common/ in a clone, or else inside the package."""
     package = Path(__file__).resolve().parent.parent
@@ -65,13 +56,9 @@ def mounts_of(app: Flask) -> list[Mount]:
     return list(app.extensions.get("flask_a2a", {}).values())
 
 
-def load_agents(arguments: Sequence[str]) -> dict[str, LoadedAgent]:
-    """Every agent in the named apps, by short name and prefix."""
-    return {
-        name + mount.url_prefix: LoadedAgent(mount, mount.a2a.profile, mount.settings)
-        for name, app in load_apps(locate(arguments)).items()
-        for mount in mounts_of(app)
-    }
+def load_agents(arguments: Sequence[str]) -> list[Mount]:
+    """Every agent in the named apps."""
+    return [mount for app in load_apps(locate(arguments)).values() for mount in mounts_of(app)]
 
 
 def locate(arguments: Sequence[str]) -> list[Target]:
@@ -123,7 +110,7 @@ def load_apps(targets: Sequence[Target]) -> dict[str, Flask]:
     for target in targets:
         app = apps[target.name] = _load(target)
         for mount in mounts_of(app):
-            if (name := mount.a2a.profile.name) in (other.a2a.profile.name for other in earlier):
+            if (name := mount.name) in (other.name for other in earlier):
                 raise LoadError(
                     f"Two agents are named {name!r}, so they would share their tasks. "
                     f"Change the name in {target.label}."
@@ -131,7 +118,7 @@ def load_apps(targets: Sequence[Target]) -> dict[str, Flask]:
         earlier += mounts_of(app)
     for mount in {mount.settings.database_url: mount for mount in earlier}.values():
         try:
-            mount.open_database().close()
+            open_database(mount.settings).close()
         except SettingError as error:
             raise click.ClickException(str(error)) from None
         except StoreUnavailable as error:

@@ -6,9 +6,9 @@ from importlib.util import find_spec
 import click
 
 from ..client import RemoteAgent
+from ..client.calls import QUICK_TIMEOUT, TIMEOUT
 from ..client.deadline import Deadline
-from ..client.remote import QUICK_TIMEOUT, TIMEOUT
-from ..errors import A2AError
+from ..core.errors import A2AError
 from ..settings import missing_extra
 from .calling import EXIT_CODES, Invocation, calling
 from .output import note

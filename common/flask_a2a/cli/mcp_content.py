@@ -8,8 +8,7 @@ from urllib.parse import quote
 from mcp import types
 
 from ..client.results import RemoteTask
-from ..errors import UnreadableFile
-from ..file import File
+from ..skills.file import File, UnreadableFile
 
 
 def text_block(text: str) -> types.TextContent:

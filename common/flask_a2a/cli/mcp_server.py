@@ -13,9 +13,9 @@ from mcp.server import Server, ServerRequestContext
 from ..client import RemoteAgent, TimedOut, Update
 from ..client.deadline import Deadline
 from ..client.results import RemoteTask
-from ..errors import A2AError
-from ..model import TURN_OVER
-from ..wire import Json
+from ..core.errors import A2AError
+from ..core.model import TURN_OVER
+from ..core.wire import Json
 from .mcp_content import tool_error
 from .mcp_tools import SkillAsTool, tools_of
 from .output import note

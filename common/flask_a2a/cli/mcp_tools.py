@@ -10,8 +10,8 @@ from ..client import RemoteAgent
 from ..client.card import RemoteSkill
 from ..client.errors import InvalidCall
 from ..client.results import RemoteTask
-from ..model import INTERRUPTED
-from ..wire import Json
+from ..core.model import INTERRUPTED
+from ..core.wire import Json
 from .mcp_content import content_of, text_block
 from .output import question
 

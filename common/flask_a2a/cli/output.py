@@ -14,8 +14,8 @@ import click
 
 from ..client import Update
 from ..client.results import RemoteTask
-from ..file import File
-from ..model import INTERRUPTED, TERMINAL, TURN_OVER, State
+from ..core.model import INTERRUPTED, TERMINAL, TURN_OVER, State
+from ..skills.file import File
 
 # Controls, bidirectional overrides, and halves of surrogate pairs. Tabs and line ends stay.
 UNSAFE = re.compile(

@@ -14,10 +14,10 @@ from typing import Any
 import click
 from flask import Flask
 
-from ..envfile import PATH as ENV_FILE
-from ..errors import Fault, ProtocolError
-from ..mount import Mount
-from ..refusals import error_reply
+from ..core.errors import Fault, ProtocolError
+from ..settings import ENV_FILE
+from ..web.mount import Mount
+from ..web.refusals import error_reply
 from .loading import LoadError, Target
 from .server import Loader, Site
 
@@ -69,7 +69,7 @@ def _apology() -> Any:
 def _restart_on_change(files: set[str], since: float, mounts: list[Mount], master: int) -> None:
     click.echo(f"{_wait_for_change(files, since)} changed. Restarting.", err=True)
     for mount in mounts:
-        mount.start_grace(GRACE_SECONDS)
+        mount.tasks.start_grace(GRACE_SECONDS)
     os.kill(master, signal.SIGHUP)
 
 

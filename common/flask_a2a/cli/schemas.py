@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from ..client.tidy import items_of
-from ..wire import Json
+from ..core.wire import Json
 
 
 def describe_fields(schema: Json) -> list[str]:

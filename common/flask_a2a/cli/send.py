@@ -9,10 +9,9 @@ import click
 from ..client import RemoteAgent
 from ..client.deadline import Deadline
 from ..client.results import RemoteTask
-from ..errors import UnreadableFile
-from ..file import File
-from ..model import INTERRUPTED, TURN_OVER
-from ..wire import read_json
+from ..core.model import INTERRUPTED, TURN_OVER
+from ..core.wire import read_json
+from ..skills.file import File, UnreadableFile
 from .calling import Invocation, calling
 from .output import Display, note, question, say
 

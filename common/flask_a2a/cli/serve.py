@@ -7,10 +7,10 @@ from urllib.parse import quote
 
 import click
 
-from ..about import curl_command
-from ..guard import is_loopback
-from ..mount import Mount
 from ..settings import missing_extra
+from ..web.about import curl_command
+from ..web.guard import is_loopback
+from ..web.mount import Mount
 from .grpc import BridgeProcess
 from .loading import Target, load_apps, locate, mounts_of
 from .reloading import reloading
@@ -135,7 +135,7 @@ def _local_url(listener: socket.socket) -> str:
 
 def _announce(mounts: Sequence[Mount], url: str, grpc_address: str) -> None:
     for mount in mounts:
-        click.echo(f"{mount.a2a.profile.name}: {url}{path_of(mount)}")
+        click.echo(f"{mount.name}: {url}{path_of(mount)}")
         click.echo(f"  {curl_command(mount, url + path_of(mount))}\n")
     if grpc_address:
         click.echo(f"gRPC is on {grpc_address}.")

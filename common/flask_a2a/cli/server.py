@@ -2,7 +2,6 @@
 
 import _thread
 import ctypes
-import importlib
 import logging
 import math
 import os
@@ -21,9 +20,8 @@ from typing import Any, NoReturn
 import click
 from gunicorn.app.base import BaseApplication
 
-from ..extensions import EXTENSIONS
-from ..mount import Mount
 from ..settings import Settings
+from ..web.mount import Mount
 from .grpc import BridgeProcess
 from .master import Master, SharedNumber
 
@@ -70,8 +68,6 @@ class Server(BaseApplication):  # type: ignore[misc]
         self._master = Master(self, bridge)
 
     def run(self) -> None:
-        if ".ext.gunicorn" in EXTENSIONS:  # So that it joins each worker before the app loads.
-            importlib.import_module("..ext.gunicorn", __package__)
         self._master.run()
 
     def load_config(self) -> None:

@@ -8,12 +8,12 @@ from flask import Flask, Response
 from werkzeug.exceptions import NotFound
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
-from ..about import health, text_reply
-from ..errors import Fault, ProtocolError
-from ..extensions import EXTENSIONS
-from ..http import site_url
-from ..mount import Mount
-from ..refusals import error_reply
+from ..core.errors import Fault, ProtocolError
+from ..ext.playground import page_for_browsers
+from ..web.about import health, ping, text_reply
+from ..web.http import site_url
+from ..web.mount import Mount
+from ..web.refusals import error_reply
 
 
 def path_of(mount: Mount) -> str:
@@ -27,7 +27,7 @@ def site(mounts: Sequence[Mount]) -> DispatcherMiddleware:
 
     def cards() -> dict[str, Any]:
         urls = {site_url(each.settings) + path_of(each): each for each in mounts}
-        return {url: mount.card(url) for url, mount in urls.items()}
+        return {url: mount.write_card(url) for url, mount in urls.items()}
 
     @root.get("/")
     def index() -> Response:
@@ -37,22 +37,17 @@ def site(mounts: Sequence[Mount]) -> DispatcherMiddleware:
         reply = text_reply("\n".join(lines))
         # The page borrows an agent's stylesheet, since any path at the root may be an agent's.
         lender = next((each for each in mounts if each.settings.playground), None)
-        if not lender or ".ext.playground" not in EXTENSIONS:
+        if not lender:
             return reply
-        from ..ext.playground import page_for_browsers
-
         return page_for_browsers(
             reply,
             "index.html",
             assets_under=f".{path_of(lender)}/",
-            cards={path_of(each): each.card(path_of(each)) for each in mounts},
+            cards={path_of(each): each.write_card(path_of(each)) for each in mounts},
         )
 
     root.add_url_rule("/health", "health", lambda: health(*mounts))
-    if ".ext.ping" in EXTENSIONS:
-        from ..ext.ping import ping
-
-        root.add_url_rule("/ping", "ping", lambda: ping(*mounts))
+    root.add_url_rule("/ping", "ping", lambda: ping(*mounts))
 
     @root.errorhandler(404)
     @root.errorhandler(405)

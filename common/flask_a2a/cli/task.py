@@ -2,7 +2,7 @@
 
 import click
 
-from ..model import State
+from ..core.model import State
 from .calling import Invocation, calling
 from .output import note, say, say_json
 

@@ -7,8 +7,8 @@ import sys
 
 import click
 
-from ..background import Background
-from ..mount import Mount
+from ..durable.background import Background
+from ..web.mount import Mount
 from .loading import load_agents
 
 
@@ -16,7 +16,7 @@ from .loading import load_agents
 @click.argument("targets", nargs=-1, metavar="[NAME|FILE|MODULE:APP]...")
 def worker(targets: tuple[str, ...]) -> None:
     """Run the agents' skills, as A2A_BROKER_URL hands out their tasks."""
-    mounts = {agent.profile.name: agent.mount for agent in load_agents(targets).values()}
+    mounts = {mount.name: mount for mount in load_agents(targets)}
     brokers = {mount.settings.broker_url for mount in mounts.values()}
     if len(brokers) > 1 or not (broker_url := brokers.pop()):
         raise click.ClickException("Set A2A_BROKER_URL, to one broker for all of these agents.")
@@ -32,13 +32,13 @@ def _work_until_signalled(mounts: dict[str, Mount], broker_url: str) -> set[str]
     from celery.signals import setup_logging, worker_shutting_down
     from celery.worker import state
 
-    from ..ext.celery import JOB, CeleryQueue, celery_app, queue_name
+    from ..durable.celery import JOB, CeleryQueue, celery_app, queue_name
 
     queues: dict[str, CeleryQueue] = {}
     signals: set[str] = set()
     announcements = Background()
     for name, mount in mounts.items():
-        queue = mount.start().runner.queue
+        queue = mount.tasks.open().queue
         assert isinstance(queue, CeleryQueue)
         queues[name] = queue
         announcements.repeat(min(mount.settings.lease_seconds / 4, 1), queue.announce_worker)
@@ -49,7 +49,7 @@ def _work_until_signalled(mounts: dict[str, Mount], broker_url: str) -> set[str]
     def start_grace(sig: str, **_: object) -> None:
         signals.add(sig)
         for mount in mounts.values():
-            mount.start_grace(0 if sig == "SIGINT" else None)
+            mount.tasks.start_grace(0 if sig == "SIGINT" else None)
 
     def hang_up(*_: object) -> None:
         start_grace("SIGHUP")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from itertools import count
 from weakref import WeakKeyDictionary
 
-from ..skill import Turn
+from ..skills.turn import Turn
 
 
 class AskOrder:

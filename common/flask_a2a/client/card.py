@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urljoin
 
-from ..card import CARD_PATHS, SKILL_SCHEMAS
-from ..dialect import major_minor
-from ..errors import Fault
-from ..wire import Json
+from ..core.errors import Fault
+from ..core.wire import Json
+from ..settings import major_minor
+from ..web.card import CARD_PATHS, SKILL_SCHEMAS
 from .deadline import Deadline
 from .errors import CallError, RemoteError, Unauthorized, Unreachable
 from .http import Http

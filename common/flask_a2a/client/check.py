@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..card import CARD_PATHS
 from ..compat.v0_3_files import FileEncoding
-from ..dialect import major_minor
-from ..errors import Fault
-from ..model import TURN_OVER
-from ..params import Operation
-from ..rpc import write_request
-from ..wire import Json, WireObject, new_id, write_json
+from ..core.errors import Fault
+from ..core.model import TURN_OVER
+from ..core.wire import Json, WireObject, new_id, write_json
+from ..settings import major_minor
+from ..web import methods
+from ..web.card import CARD_PATHS
+from ..web.jsonrpc import write_request
 from . import card as cards
 from .deadline import Deadline
 from .errors import RemoteError, Unreachable, UnreadableEvent
@@ -110,7 +110,7 @@ class Check:
             if getattr(error, "code", None) in FAIR_REFUSALS:
                 verdict.untested.append(f"The agent does not take the test message. {error}")
             else:
-                method = interface.method(Operation.SEND)
+                method = interface.method(methods.SEND)
                 fix = f"Serve {method} there, or correct the card's URL and version."
                 verdict.faults.append(f"A send to {interface.url} failed. {error} {fix}")
             return
@@ -132,7 +132,7 @@ class Check:
         if streams:
             verdict.faults += self._stream_faults(interface)
         with _expecting(Fault.TASK_NOT_FOUND, "A get of an unknown task", verdict):
-            self._first(interface, Operation.GET, task_params(new_id()))
+            self._first(interface, methods.GET, task_params(new_id()))
         if interface.binding == JSONRPC:
             body = write_json(write_request("NoSuchMethod", {}))
             with (
@@ -146,19 +146,19 @@ class Check:
         refusals = []
         for each in interface.alternatives():
             try:
-                return each, self._first(each, Operation.SEND, send_params(self._text))
+                return each, self._first(each, methods.SEND, send_params(self._text))
             except RemoteError as error:
                 refusals.append(error)
                 if not error.is_unknown_call:
                     break
         raise refusals[0]
 
-    def _first(self, interface: Interface, operation: Operation, params: WireObject) -> Any:
+    def _first(self, interface: Interface, operation: str, params: WireObject) -> Any:
         return next(interface.call(self._http, operation, params, self._deadline), None)
 
     def _stream_faults(self, interface: Interface) -> Iterator[str]:
         tracker, params = Tracker(), send_params(self._text)
-        request = interface.request(Operation.STREAM, params)
+        request = interface.request(methods.STREAM, params)
         try:
             with interface.open(self._http, request, self._deadline, stream=True) as reply:
                 events = map(interface.read_strictly, reply.results())

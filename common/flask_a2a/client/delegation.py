@@ -12,23 +12,21 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..errors import A2AError, Fault, Misuse
-from ..kept import ASKS
-from ..model import INTERRUPTED, TURN_OVER, Part, State
-from ..skill import AuthRequired, Failed, InputRequired, Rejected, Turn, TurnEnded
-from ..wire import Json
+from ..core.errors import A2AError, Fault
+from ..core.model import INTERRUPTED, TURN_OVER, Part, State
+from ..core.turn import AuthRequired, Failed, InputRequired, Misuse, Rejected, TurnEnded
+from ..core.wire import Json
+from ..skills.turn import ASKS, Turn
 from . import leftovers
 from .ask_order import order_of
+from .calls import Calls
 from .errors import RemoteError, Unreachable, without_secrets
 from .interface import DIALECTS, Interface
 from .params import send_params
 from .results import RemoteTask, Update, run_together
 from .tracker import Tracker
-
-if TYPE_CHECKING:
-    from .remote import RemoteAgent
 
 # The key in a message's metadata that lists the skills which are waiting for its answer.
 ASKED_BY = "flask_a2a.askedBy"
@@ -39,7 +37,7 @@ SEND_ARGUMENTS = {"text", "data", "files", "metadata", "context_id", "timeout"}
 OUT_OF_ORDER = "Asks that overlap have no order, so a question could not be answered. Use ask_all."
 
 
-def ask_together(turn: Turn, jobs: Sequence[tuple[RemoteAgent, Json]]) -> list[RemoteTask]:
+def ask_together(turn: Turn, jobs: Sequence[tuple[Calls, Json]]) -> list[RemoteTask]:
     """Each job is an agent, and the arguments of `send`. Returns their completed tasks."""
     turn.sleep(0)  # Stops here after a cancel, and refuses to block the event loop.
     order = order_of(turn)
@@ -77,7 +75,7 @@ def _run_until_all_rest(turn: Turn, asks: list[Ask]) -> None:
 class Ask:
     """Its record has the `name` and the `skill`, and then the `reply` or how the ask `ended`."""
 
-    def __init__(self, turn: Turn, key: str, agent: RemoteAgent, message: Json) -> None:
+    def __init__(self, turn: Turn, key: str, agent: Calls, message: Json) -> None:
         self.agent = agent
         self._turn = turn
         self._message = dict(message)
@@ -121,11 +119,12 @@ class Ask:
 
     def _chain(self) -> Json:
         """Refuses to ask a skill that is itself waiting for us, which could go round for ever."""
-        given, run = self._turn.metadata.get(ASKED_BY), self._turn._run
+        turn = self._turn
+        given = turn.metadata.get(ASKED_BY)
         chain = given if isinstance(given, list) else []
         if [self.agent.name, self._skill] in chain or len(chain) >= LONGEST_CHAIN:
             raise Failed(f"{self.agent.name} was not asked, since that would go round in a loop.")
-        return {ASKED_BY: [*chain, [run.store.agent, run.task.skill]]}
+        return {ASKED_BY: [*chain, [turn.store.agent, turn.log.skill_id]]}
 
     def _follow(self, news: queue.SimpleQueue[tuple[Ask, str | None]]) -> None:
         try:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from ..errors import A2AError, Fault
+from ..core.errors import A2AError, Fault
 
 LONGEST_MESSAGE = 2000
 

@@ -4,7 +4,16 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
 
-from ..model import TURN_OVER, ArtifactUpdate, Event, Message, State, Status, StatusUpdate, Task
+from ..core.model import (
+    TURN_OVER,
+    ArtifactUpdate,
+    Event,
+    Message,
+    State,
+    Status,
+    StatusUpdate,
+    Task,
+)
 from .deadline import Deadline
 from .errors import CallError, RemoteError, Unreachable, UnreadableEvent
 from .results import Update, has_answer

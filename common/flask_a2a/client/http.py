@@ -12,8 +12,8 @@ from urllib.parse import urljoin
 import requests
 import urllib3
 
-from .. import trace_hooks
-from ..errors import quoted
+from ..core.errors import quoted
+from ..skills import trace_hooks
 from .connections import Connections
 from .deadline import Deadline
 from .errors import InvalidCall, RemoteError, Unauthorized, Unreachable

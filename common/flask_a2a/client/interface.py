@@ -8,17 +8,18 @@ from urllib.parse import quote, urlencode
 
 from pydantic import ValidationError
 
-from ..compat.python_a2a.dialect import PythonA2ADialect
+from ..compat.python_a2a_dialect import PythonA2ADialect
 from ..compat.v0_1 import Dialect01
 from ..compat.v0_3 import Dialect03
 from ..compat.v0_3_files import ADVICE, HEADER, FileEncoding
-from ..compat.v0_3_proto import ProtoDialect
-from ..dialect import Dialect
-from ..errors import Fault, ProtocolError, quoted
-from ..model import Event
-from ..params import STREAMING, Operation, SendParams
-from ..rpc import write_request
-from ..wire import Json, WireObject, write_json
+from ..compat.v0_3_rest import ProtoDialect
+from ..core.errors import Fault, ProtocolError, quoted
+from ..core.model import Event, SendParams, Task
+from ..core.wire import Json, WireObject, write_json
+from ..durable.store import EVENT_TYPES
+from ..web import methods
+from ..web.dialect import Dialect, Mismatch
+from ..web.jsonrpc import write_request
 from . import tidy
 from .deadline import Deadline
 from .errors import InvalidCall, RemoteError, UnreadableEvent
@@ -28,19 +29,19 @@ from .reply import Reply
 DIALECTS: dict[str, Dialect] = {"1.0": Dialect(), "0.3": Dialect03(), "0.1": Dialect01()}
 JSONRPC, REST = "JSONRPC", "HTTP+JSON"
 REST_PATHS = {
-    Operation.SEND: ("POST", "/message:send"),
-    Operation.STREAM: ("POST", "/message:stream"),
-    Operation.LIST: ("GET", "/tasks"),
-    Operation.GET: ("GET", "/tasks/{id}"),
-    Operation.CANCEL: ("POST", "/tasks/{id}:cancel"),
-    Operation.SUBSCRIBE: ("POST", "/tasks/{id}:subscribe"),
+    methods.SEND: ("POST", "/message:send"),
+    methods.STREAM: ("POST", "/message:stream"),
+    methods.LIST: ("GET", "/tasks"),
+    methods.GET: ("GET", "/tasks/{id}"),
+    methods.CANCEL: ("POST", "/tasks/{id}:cancel"),
+    methods.SUBSCRIBE: ("POST", "/tasks/{id}:subscribe"),
 }
 REST_PATHS_0_3 = {
-    Operation.SEND: ("POST", "/v1/message:send"),
-    Operation.STREAM: ("POST", "/v1/message:stream"),
-    Operation.GET: ("GET", "/v1/tasks/{id}"),
-    Operation.CANCEL: ("POST", "/v1/tasks/{id}:cancel"),
-    Operation.SUBSCRIBE: ("GET", "/v1/tasks/{id}:subscribe"),
+    methods.SEND: ("POST", "/v1/message:send"),
+    methods.STREAM: ("POST", "/v1/message:stream"),
+    methods.GET: ("GET", "/v1/tasks/{id}"),
+    methods.CANCEL: ("POST", "/v1/tasks/{id}:cancel"),
+    methods.SUBSCRIBE: ("GET", "/v1/tasks/{id}:subscribe"),
 }
 
 Request = tuple[str, str, bytes | None]  # An HTTP method, a URL and a body.
@@ -90,32 +91,32 @@ class Interface:
         """Only in 0.3 do the bindings differ in their JSON."""
         return ProtoDialect(self.files) if self.is_0_3_rest else self.dialect
 
-    def method(self, operation: Operation) -> str:
+    def method(self, operation: str) -> str:
         """The operation's JSON-RPC name or, where that would mean nothing, its route."""
         if self.is_0_3_rest and operation in REST_PATHS_0_3:
             return " ".join(REST_PATHS_0_3[operation])
-        if name := self.dialect.method_names.get(operation):
+        if name := self.dialect.name_of(operation):
             return name
         raise self._lacks(operation)
 
-    def _lacks(self, operation: Operation) -> RemoteError:
+    def _lacks(self, operation: str) -> RemoteError:
         problem = f"A2A {self.dialect.version} has no method for {operation}."
         return RemoteError(problem, Fault.METHOD_NOT_FOUND.code)
 
     def call(
-        self, http: Http, operation: Operation, params: WireObject, deadline: Deadline
+        self, http: Http, operation: str, params: WireObject, deadline: Deadline
     ) -> Iterator[Any]:
         """Makes one request, and yields its result, or each result of its stream."""
         request = self.request(operation, params)
-        with self.open(http, request, deadline, stream=operation in STREAMING) as reply:
+        with self.open(http, request, deadline, stream=operation in methods.STREAMING) as reply:
             yield from reply.results(bare_errors=self.is_0_3_rest)
 
-    def request(self, operation: Operation, params: WireObject) -> Request:
+    def request(self, operation: str, params: WireObject) -> Request:
         parts = params.message.parts if isinstance(params, SendParams) else []
         if self.is_0_3_rest and self.files.is_guess and any(part.raw for part in parts):
             problem = "Over HTTP+JSON, servers of A2A 0.3 differ in how they read a file."
             raise InvalidCall(f"{problem} {ADVICE}")
-        written = self._on_the_wire.write_params(operation, params)
+        written = self._on_the_wire.write_params(operation, params.to_wire())
         if self.binding == REST:
             return self._rest_request(operation, written)
         url, name = self.url, self.method(operation)
@@ -140,7 +141,7 @@ class Interface:
             return self.read_strictly(result)
         except UnreadableEvent:
             if self.is_0_3_rest:
-                result = ProtoDialect(self.files).respelled(result)
+                result = ProtoDialect(self.files).read_result(result)
             if not self.is_python_a2a:  # Only its own dialect can tell its errors from answers.
                 with suppress(ValueError):
                     return tidy.read_event(result)
@@ -148,19 +149,21 @@ class Interface:
 
     def read_strictly(self, result: Any) -> Event:
         try:
-            return self._on_the_wire.read_event(result)
+            return read_event(self._on_the_wire.read_result(result))
         except ProtocolError as error:  # It is about a file's encoding.
             unclear = RemoteError(f"The reply cannot be read. {error}")
             unclear.task_id = tidy.fields(result.get("task", result)).get("id")
             raise unclear from None
-        except (ValidationError, TypeError, AttributeError) as error:
+        except (ValidationError, Mismatch, TypeError, AttributeError) as error:
             problem = f"The reply is not a task or a message of A2A {self.dialect.version}"
             if isinstance(error, ValidationError):
                 first = error.errors()[0]
                 problem += f" ({'.'.join(map(str, first['loc']))}: {first['msg']})"
+            elif isinstance(error, Mismatch):
+                problem += f" ({error})"
             raise UnreadableEvent(f"{problem}: {quoted(str(result))}") from None
 
-    def _rest_request(self, operation: Operation, params: Json) -> Request:
+    def _rest_request(self, operation: str, params: Json) -> Request:
         paths = REST_PATHS_0_3 if self.is_0_3_rest else REST_PATHS
         if operation not in paths:
             raise self._lacks(operation)
@@ -171,3 +174,11 @@ class Interface:
             return method, url, write_json(params)
         query = {name: "true" if value is True else value for name, value in params.items()}
         return method, f"{url}?{urlencode(query)}".removesuffix("?"), None
+
+
+def read_event(result: Json) -> Event:
+    """Reads A2A 1.0, in which the task that a get or a cancel gives has no wrapper."""
+    for kind, shape in EVENT_TYPES.items():
+        if kind in result:
+            return shape.model_validate(result[kind])
+    return Task.model_validate(result)

@@ -4,27 +4,22 @@ That may happen in another process, so it needs the credentials again. They are 
 fingerprint is, by which they are found among those that this process has used, or its environment.
 """
 
-from __future__ import annotations
-
 import hashlib
 import logging
 import os
 from collections import deque
-from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
-from ..errors import A2AError
-from ..wire import Json, new_id
+from ..core.errors import A2AError
+from ..core.wire import Json, new_id
+from .calls import Calls
 from .errors import without_secrets
 from .http import Http
 from .interface import DIALECTS, Interface
 
-if TYPE_CHECKING:
-    from .remote import RemoteAgent
-
 log = logging.getLogger(__package__)
 
-_live_agents: WeakValueDictionary[str, RemoteAgent] = WeakValueDictionary()
+_live_agents: WeakValueDictionary[str, Calls] = WeakValueDictionary()
 _recent_header_values: deque[str] = deque(maxlen=1000)
 
 
@@ -32,7 +27,7 @@ def remember_credentials(headers: Json) -> None:
     _recent_header_values.extend(set(headers.values()) - set(_recent_header_values.copy()))
 
 
-def address_of(agent: RemoteAgent) -> Json:
+def address_of(agent: Calls) -> Json:
     """The interface that answered. An agent under test has none that another process could call."""
     way, headers = agent._interfaces[0], agent._http.headers
     address = [way.url, way.dialect.version, way.binding, way.tenant]
@@ -54,15 +49,13 @@ def cancel_waiting(records: list[Json]) -> None:
             log.warning("A cancel could not be passed on to %r: %s", record["name"], cause)
 
 
-def _reconnect(record: Json) -> RemoteAgent | None:
-    from .remote import RemoteAgent
-
+def _reconnect(record: Json) -> Calls | None:
     if not record["interface"]:
         return None
     url, version, binding, tenant = record["interface"]
     interface = Interface(url, DIALECTS[version], binding, tenant)
     http = Http(url, _headers(record["headers"]), on_request=None)
-    return RemoteAgent(url, {"name": record["name"]}, [interface], http)
+    return Calls(url, {"name": record["name"]}, [interface], http)
 
 
 def _headers(fingerprints: Json) -> dict[str, str]:

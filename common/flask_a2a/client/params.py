@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from ..file import File
-from ..model import Message, Part, Role
-from ..params import SendParams, TaskParams
-from ..wire import WireObject, new_id
+from ..core.model import Message, Part, Role, SendParams, TaskParams
+from ..core.wire import Json, WireObject, new_id
+from ..skills.file import File, part_of
+from ..web.methods import Webhook
 from .errors import InvalidCall
 from .results import RemoteTask
 
@@ -44,7 +44,7 @@ def send_params(
         json.dumps([text, data, metadata], allow_nan=False, ensure_ascii=False).encode()
         parts = [] if text is None else [Part(text=text)]
         parts += [] if data is None else [Part(data=data)]
-        parts += [Part.from_file(_as_file(each)) for each in files]
+        parts += [part_of(_as_file(each)) for each in files]
     except (TypeError, ValueError, OSError) as error:
         raise InvalidCall(f"The message cannot be sent: {error}") from None
     if not parts:
@@ -60,10 +60,14 @@ def send_params(
     )
     options = {
         "return_immediately": None if wait else True,
-        "task_push_notification_config": webhook and {"url": webhook, "token": webhook_token},
+        "task_push_notification_config": _webhook(webhook, webhook_token),
     }
     configuration = options if any(options.values()) else None
     return checked(SendParams, message=message, configuration=configuration)
+
+
+def _webhook(url: str | None, token: str | None) -> Json | None:
+    return checked(Webhook, url=url, token=token).to_wire() if url else None
 
 
 def _as_file(file: File | str | os.PathLike[str]) -> File:

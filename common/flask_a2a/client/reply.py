@@ -10,8 +10,8 @@ import requests
 import urllib3
 from sseclient import SSEClient
 
-from ..errors import Fault, quoted
-from ..wire import Json
+from ..core.errors import Fault, quoted
+from ..core.wire import Json
 from .deadline import Deadline
 from .errors import CallError, RemoteError, Unauthorized
 

@@ -4,9 +4,9 @@ import logging
 from collections.abc import Callable
 from typing import TypeVar
 
-from ..card import IDEMPOTENCY
-from ..model import Message
-from ..wire import Json
+from ..core.model import Message
+from ..core.wire import Json
+from ..web.card import IDEMPOTENCY
 from .deadline import FIRST_PAUSE, LONGEST_PAUSE, Deadline
 from .errors import CallError, RemoteError, Unreachable
 from .tidy import fields, items_of

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
-from .. import model
-from ..file import File
-from ..model import TERMINAL, TURN_OVER, Message, Part, Role, State, as_task
-from ..wire import Json
+from ..core import model
+from ..core.model import TERMINAL, TURN_OVER, Message, Part, Role, State, Status
+from ..core.wire import Json
+from ..skills.file import Artifact, File, files_of
+from ..skills.file import Message as WholeMessage
 from .errors import TaskError
 
 UNSUCCESSFUL = TERMINAL - {State.COMPLETED}
@@ -21,12 +22,12 @@ class RemoteTask:
         """`messaged` holds the parts that the task's stream gave as messages."""
         self._reply = reply
         self._messaged = messaged
-        task = as_task(reply)
+        task = reply if isinstance(reply, model.Task) else _as_task(reply)
         self.id = task.id if task is reply else None
         self.context_id = task.context_id or None
         self.state = task.status.state
-        self.artifacts = task.artifacts or []
-        self.history = task.history or []
+        self.artifacts = [Artifact.of(each) for each in task.artifacts or []]
+        self.history = [WholeMessage.of(each) for each in task.history or []]
         self._said = task.status.message.parts if task.status.message else []
 
     def __repr__(self) -> str:
@@ -49,7 +50,7 @@ class RemoteTask:
 
     @property
     def files(self) -> list[File]:
-        return model.files_of(part for parts in self._answer() for part in parts)
+        return files_of(part for parts in self._answer() for part in parts)
 
     def raise_for_state(self) -> "RemoteTask":
         """Returns the task if it has completed, and raises TaskError if not."""
@@ -97,6 +98,12 @@ class Update:
     def task(self) -> RemoteTask:
         """The whole task, with all that has been received by now."""
         return self._task()
+
+
+def _as_task(message: Message) -> model.Task:
+    answer = model.Artifact(artifact_id=message.message_id, parts=message.parts)
+    status = Status(state=State.COMPLETED)
+    return model.Task(id="", context_id=message.context_id or "", status=status, artifacts=[answer])
 
 
 def has_answer(task: RemoteTask) -> bool:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..errors import quoted
-from ..wire import Json
+from ..core.errors import quoted
+from ..core.wire import Json
 from .tidy import items_of
 
 CARD = "name version capabilities skills"

@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import Any
 
-from ..errors import A2AError, quoted
-from ..skill import Failed, Turn
+from ..core.errors import A2AError, quoted
+from ..core.turn import Failed
+from ..skills.turn import Turn
 from .delegation import as_send_arguments, ask_together
 from .errors import InvalidCall
 from .remote import RemoteAgent, discover

@@ -14,10 +14,10 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 from pydantic.alias_generators import to_camel
 
-from ..compat.older import OlderPart
-from ..errors import quoted
-from ..model import (
-    EVENT_TYPES,
+from ..compat.older import fields as fields
+from ..compat.older import read_part
+from ..core.errors import quoted
+from ..core.model import (
     Artifact,
     ArtifactUpdate,
     Event,
@@ -29,7 +29,9 @@ from ..model import (
     StatusUpdate,
     Task,
 )
-from ..wire import Json
+from ..core.wire import Json
+from ..durable.store import EVENT_TYPES
+from ..web.dialect import Mismatch
 
 STATE_NUMBERS = {
     1: State.SUBMITTED,
@@ -84,14 +86,6 @@ def read_event(result: Any) -> Event:
         history=[_message(fields(each)) for each in items_of(dict, found.get("history"))] or None,
         metadata=_if(dict, found.get("metadata")),
     )
-
-
-def fields(value: Any) -> Json:
-    """An object's own fields, in camelCase and less the nulls. What they hold is left alone."""
-    given = value.items() if isinstance(value, dict) else ()
-    return {
-        to_camel(name) if "_" in name else name: each for name, each in given if each is not None
-    }
 
 
 def items_of(kind: type, values: Any) -> list[Any]:
@@ -187,10 +181,10 @@ def _contents(given: Any) -> Iterator[Part]:
         content = about | {name: found[name]}
         try:
             if name == "file" or (name == "data" and "kind" in found):
-                yield OlderPart.model_validate(content).upgrade()
+                yield Part.model_validate(read_part(content, "part"))
             else:
                 yield Part.model_validate(content)
-        except ValidationError:
+        except (ValidationError, Mismatch):
             _warn_of(given)
 
 

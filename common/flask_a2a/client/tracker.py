@@ -1,6 +1,6 @@
 """Turns events, and snapshots that repeat them, into updates that give each word once."""
 
-from ..model import (
+from ..core.model import (
     TURN_OVER,
     Artifact,
     ArtifactUpdate,
@@ -11,8 +11,8 @@ from ..model import (
     State,
     StatusUpdate,
     Task,
-    TaskSoFar,
 )
+from .joining import RemoteSoFar
 from .results import (
     UNSUCCESSFUL,
     RemoteTask,
@@ -30,7 +30,7 @@ class Tracker:
         self.task_id = task_id
         self.state = State.SUBMITTED
         self.has_task = False
-        self._fold = TaskSoFar(task_id or "", "")
+        self._fold = RemoteSoFar(task_id or "", "")
         self._whole: Task | Message | None = None
         self._has_updates = False
         self._messaged: list[Part] = []  # Some servers stream a Message for each chunk.

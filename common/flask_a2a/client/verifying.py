@@ -6,9 +6,9 @@ from typing import Any
 
 from requests import PreparedRequest
 
-from ..errors import quoted
+from ..core.errors import quoted
+from ..core.wire import Json
 from ..settings import missing_extra
-from ..wire import Json
 from .deadline import Deadline
 from .errors import InvalidCall, RemoteError, Unauthorized, Unreachable
 from .http import Http, origin
@@ -18,7 +18,7 @@ try:
     import jwt
     from jwt.utils import base64url_decode, base64url_encode
 
-    from ..ext.canonical_card import signed_forms
+    from ..web.canonical_card import signed_forms
 except ImportError:
     raise missing_extra("jwt", "Verifying a card") from None
 

@@ -1,1 +1,1 @@
-"""Older versions of A2A, and other libraries' own interfaces. Each translates to the core's 1.0."""
+"""Older versions of A2A, and other libraries' own interfaces, each translated to 1.0's JSON."""

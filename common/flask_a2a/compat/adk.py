@@ -7,30 +7,43 @@ that ignore `append` would show the text twice, so nobody else gets it. The log 
 
 from collections import defaultdict
 from itertools import chain
+from typing import Any
 
-from ..model import ArtifactUpdate, Event, Message, Part, State, StatusUpdate, Task, agent_message
-from ..mount import Mount
-from ..operations import Call
-from ..params import Operation
-from ..tasks import Stream
+from ..core.agent import Handler
+from ..core.log import Stream
+from ..core.model import (
+    ArtifactUpdate,
+    Event,
+    Message,
+    Part,
+    State,
+    StatusUpdate,
+    Task,
+    agent_message,
+    text_of,
+)
+from ..core.tasks import Call
+from ..web.methods import STREAM
+from ..web.mount import Mount
 
 # ADK does not name itself. But it marks what its user said, and quotes what its other agents said.
 USER_MARK = "is_user_input"
 QUOTE_MARK = "<<<BEGIN_QUOTED_AGENT_CONTENT>>>"
 
 
-def init_app(mount: Mount) -> None:
-    usual_stream = mount.operations[Operation.STREAM]
+def install(mount: Mount) -> None:
+    mount.middleware.append(_stream_for_adk)
 
-    def stream(call: Call) -> Stream:
-        events: Stream = usual_stream(call)
-        first = next(events)
-        # ADK's answer to a question may have neither mark, so the task's earlier messages count.
-        if isinstance(task := first[0], Task) and any(map(_is_from_adk, task.history or [])):
-            events = _as_adk_reads(events)
-        return chain(iter([first]), events)
 
-    mount.operations[Operation.STREAM] = stream
+def _stream_for_adk(proceed: Handler, call: Call) -> Any:
+    if call.method != STREAM:
+        return proceed(call)
+    events: Stream = proceed(call)
+    first = next(events)
+    # ADK's answer to a question may have neither mark, so the task's earlier messages count.
+    is_adk = isinstance(task := first[0], Task) and any(map(_is_from_adk, task.history or []))
+    events = chain(iter([first]), events)  # Given the list itself, chain would keep the task.
+    return _as_adk_reads(events) if is_adk else events
 
 
 def _is_from_adk(message: Message) -> bool:
@@ -52,7 +65,7 @@ def _with_whole_last_chunk(event: Event, texts: dict[str, list[str]]) -> Event:
     if not isinstance(event, ArtifactUpdate) or (event.last_chunk and not event.append):
         return event
     chunk = event.artifact
-    texts[chunk.artifact_id].append(chunk.text)
+    texts[chunk.artifact_id].append(text_of(chunk.parts))
     if not event.last_chunk:
         return event
     whole = chunk.model_copy(update={"parts": [Part(text="".join(texts.pop(chunk.artifact_id)))]})

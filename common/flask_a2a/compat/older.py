@@ -1,237 +1,215 @@
-"""The objects of A2A 0.1 to 0.3, which differ among themselves only in a few names.
+"""What A2A 0.1 to 0.3 have in common. A `read_*` gives the JSON of 1.0, and a `write_*` takes it.
 
-Each class reads one object, and its `upgrade` gives the 1.0 model.
-Fields are moved one by one: a blanket rename would reach into users' data.
+Only the fields that differ are moved, one by one: a blanket rename would reach into users' data.
+Whatever is the same as in 1.0 is passed on unchecked, for 1.0's model to judge.
 """
 
-from typing import Annotated, Any, Literal
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
 
-from pydantic import AliasChoices, Field, model_validator
+from pydantic.alias_generators import to_camel
 
-from ..model import (
-    MAX_PARTS,
-    Artifact,
-    ArtifactUpdate,
-    Message,
-    Part,
-    Role,
-    State,
-    Status,
-    StatusUpdate,
-    Task,
-)
-from ..params import DEFAULT_WEBHOOK_ID, Webhook, WebhookCredentials, WebhookParams
-from ..wire import Base64, HeaderValue, Id, Json, Names, RequiredId, WireObject, new_id
+from ..core.model import MAX_PARTS, TERMINAL, TURN_OVER, State
+from ..core.wire import Json, new_id, timestamp
+from ..web import methods
+from ..web.dialect import Dialect, Mismatch
 
 # Older data parts hold only objects. The official SDKs wrap any other value, and mark it so.
 WRAPPED = "data_part_compat"
+FILE_FIELDS = {"name": "filename", "mimeType": "mediaType", "bytes": "raw", "uri": "url"}
+STATES = {f"TASK_STATE_{state.name}": state for state in State}
+ROLES = {"user": "ROLE_USER", "agent": "ROLE_AGENT"}
 
 
-class FileContent(WireObject):
-    name: str | None = None
-    mime_type: str | None = None
-    bytes: Base64 | None = None
-    uri: str | None = None
+class OlderDialect(Dialect):
+    push_media_type = "application/json"
+    refused_in_a_stream = (methods.SUBSCRIBE,)
+    field_names: ClassVar[Mapping[str, str]] = {
+        rf"\]\.{newer}\b": f"].file.{older}" for older, newer in FILE_FIELDS.items()
+    }
 
-    @model_validator(mode="after")
-    def _is_inline_or_linked(self) -> "FileContent":
-        if (self.bytes is None) == (self.uri is None):
-            raise ValueError('must hold exactly one of "bytes" (in base64) and "uri"')
-        return self
+    def write_push(self, event: Json, task: Callable[[], Json], known_as: str) -> Json | None:
+        """Before 1.0, a webhook is sent the whole task at each change of status."""
+        if "statusUpdate" not in event:
+            return None
+        return dict(self.write_result(methods.GET, task(), known_as))
 
-
-class OlderPart(WireObject):
-    kind: Literal["text", "data", "file"] | None = Field(
-        default=None, validation_alias=AliasChoices("kind", "type")
-    )
-    text: str | None = None
-    data: Any = None
-    file: FileContent | None = None
-    metadata: Json | None = None
-
-    @model_validator(mode="after")
-    def _holds_what_it_says(self) -> "OlderPart":
-        held = [name for name in ("text", "data", "file") if getattr(self, name) is not None]
-        if self.kind and held != [self.kind]:
-            raise ValueError(f'is a {self.kind} part, so it must hold "{self.kind}" alone')
-        if len(held) != 1:
-            raise ValueError('must hold exactly one of "text", "data" and "file"')
-        return self
-
-    def upgrade(self) -> Part:
-        if file := self.file:
-            return Part(
-                raw=file.bytes,
-                url=file.uri,
-                filename=file.name,
-                media_type=file.mime_type,
-                metadata=self.metadata,
-            )
-        if self.text is not None:
-            return Part(text=self.text, metadata=self.metadata)
-        metadata = dict(self.metadata or {})
-        if metadata.pop(WRAPPED, False) and isinstance(self.data, dict) and "value" in self.data:
-            return Part(data=self.data["value"], metadata=metadata or None)
-        return Part(data=self.data, metadata=self.metadata)
+    def read_result(self, result: Any) -> Any:
+        found = an_object(result, "result")
+        if "parts" in found:  # Events are told apart by their fields, because 0.1 has no "kind".
+            return {"message": read_message(found, "message")}
+        task_id = found.get("taskId", found.get("id"))
+        context = present(contextId=found.get("contextId", found.get("sessionId")))
+        if "artifact" in found:
+            given = an_object(found["artifact"], "artifact")  # 0.1 keeps the two flags in there.
+            flags = {
+                name: found.get(name) or given.get(name, False) for name in ("append", "lastChunk")
+            }
+            artifact = _read_artifact(given, given.get("index", 0))
+            return {"artifactUpdate": {"taskId": task_id, **context, "artifact": artifact, **flags}}
+        status = _read_status(found.get("status"))
+        if "final" in result or "taskId" in found:
+            return {"statusUpdate": {"taskId": task_id, **context, "status": status}}
+        artifacts = [_read_artifact(each, at) for at, each in enumerate(_list(found, "artifacts"))]
+        history = [read_message(each, "history") for each in _list(found, "history")]
+        lists = {"artifacts": artifacts or None, "history": history or None}
+        return {"task": found | {"id": task_id, **context, "status": status, **lists}}
 
 
-class OlderMessage(WireObject):
-    message_id: RequiredId = Field(default_factory=new_id)
-    role: Role
-    parts: list[OlderPart] = Field(min_length=1, max_length=MAX_PARTS)
-    task_id: Id | None = None
-    context_id: Id | None = None
-    metadata: Json | None = None
-    extensions: Names | None = None
-    reference_task_ids: Names | None = None
-
-    def upgrade(self) -> Message:
-        parts = [part.upgrade() for part in self.parts]
-        return Message.model_validate(dict(self) | {"parts": parts})
+def fields(value: Any) -> Json:
+    """An object's own fields, in camelCase and less the nulls. What they hold is left alone."""
+    given = value.items() if isinstance(value, dict) else ()
+    return {
+        to_camel(name) if "_" in name else name: each for name, each in given if each is not None
+    }
 
 
-class OlderArtifact(WireObject):
-    artifact_id: str | None = None
-    name: str | None = None
-    description: str | None = None
-    parts: list[OlderPart]
-    metadata: Json | None = None
-    extensions: Names | None = None
-    # 0.1 numbers its artifacts, and keeps these two flags here and not on the event.
-    index: int | None = None
-    append: bool | None = None
-    last_chunk: bool | None = None
-
-    def upgrade(self, position: int) -> Artifact:
-        return Artifact(
-            artifact_id=self.artifact_id or str(position),
-            name=self.name,
-            description=self.description,
-            parts=[part.upgrade() for part in self.parts],
-            metadata=self.metadata,
-            extensions=self.extensions,
-        )
+def present(**given: Any) -> Json:
+    """An object of those fields that have a value."""
+    return {name: value for name, value in given.items() if value is not None}
 
 
-class OlderStatus(WireObject):
-    state: State
-    message: OlderMessage | None = None
-    timestamp: str | None = None
-
-    def upgrade(self) -> Status:
-        message = self.message.upgrade() if self.message else None
-        return Status(state=self.state, message=message, timestamp=self.timestamp)
+def an_object(value: Any, path: str) -> Json:
+    if not isinstance(value, dict):
+        raise Mismatch(f"{path} {'is required' if value is None else 'must be a JSON object'}")
+    return fields(value)
 
 
-class AboutTask(WireObject):
-    task_id: str = Field(validation_alias=AliasChoices("taskId", "id"))
-    context_id: str | None = Field(None, validation_alias=AliasChoices("contextId", "sessionId"))
+def _list(holder: Json, name: str) -> list[Any]:
+    if not isinstance(items := holder.get(name, []), list):
+        raise Mismatch(f"{name} must be a list")
+    return items
 
 
-class OlderTask(AboutTask):
-    status: OlderStatus
-    artifacts: list[OlderArtifact] | None = None
-    history: list[OlderMessage] | None = None
-    metadata: Json | None = None
-
-    def upgrade(self) -> Task:
-        return Task(
-            id=self.task_id,
-            context_id=self.context_id or "",
-            status=self.status.upgrade(),
-            artifacts=[each.upgrade(at) for at, each in enumerate(self.artifacts or [])] or None,
-            history=[message.upgrade() for message in self.history or []] or None,
-            metadata=self.metadata,
-        )
+# Reading.
 
 
-class OlderStatusUpdate(AboutTask):
-    status: OlderStatus
-    final: bool | None = None
-
-    def upgrade(self) -> StatusUpdate:
-        return StatusUpdate(
-            task_id=self.task_id,
-            context_id=self.context_id or "",
-            status=self.status.upgrade(),
-            final=bool(self.final),
-        )
+def read_message(given: Any, path: str, needs_id: bool = False) -> Json:
+    message = an_object(given, path)
+    if not isinstance(role := message.get("role"), str) or role not in ROLES:
+        raise Mismatch(f'{path}.role must be "user" or "agent"')
+    # Too many parts are refused as they are, and at once.
+    if isinstance(parts := message.get("parts"), list) and len(parts) <= MAX_PARTS:
+        message["parts"] = [read_part(part, f"{path}.parts[{at}]") for at, part in enumerate(parts)]
+    return ({} if needs_id else {"messageId": new_id()}) | message | {"role": ROLES[role]}
 
 
-class OlderArtifactUpdate(AboutTask):
-    artifact: OlderArtifact
-    append: bool | None = None
-    last_chunk: bool | None = None
-
-    def upgrade(self) -> ArtifactUpdate:
-        return ArtifactUpdate(
-            task_id=self.task_id,
-            context_id=self.context_id or "",
-            artifact=self.artifact.upgrade(self.artifact.index or 0),
-            append=bool(self.append or self.artifact.append),
-            last_chunk=bool(self.last_chunk or self.artifact.last_chunk),
-        )
-
-
-class PushAuthentication(WireObject):
-    schemes: list[Annotated[HeaderValue, Field(min_length=1)]] = Field(max_length=100)
-    credentials: HeaderValue | None = None
-
-
-class PushConfig(WireObject):
-    id: Id | None = None
-    url: str = Field(max_length=2048)
-    token: HeaderValue | None = None
-    authentication: PushAuthentication | None = None
-
-    def upgrade(self, task_id: str | None = None) -> Webhook:
-        # Without an id, a config is the task's only one, and setting it again replaces it.
-        webhook = Webhook(
-            id=self.id or DEFAULT_WEBHOOK_ID, task_id=task_id, url=self.url, token=self.token
-        )
-        if (given := self.authentication) and given.schemes:
-            webhook.authentication = WebhookCredentials(
-                scheme=given.schemes[0], credentials=given.credentials
-            )
-        return webhook
+def read_part(given: Any, path: str) -> Json:
+    part = an_object(given, path)
+    held = [name for name in ("text", "data", "file") if name in part]
+    if len(held) != 1 or part.get("kind", part.get("type", held[0])) != held[0]:
+        kinds = '"text", "data" and "file"'
+        raise Mismatch(f"{path} must hold exactly one of {kinds}, and be of that kind")
+    read = present(text=part.get("text"), data=part.get("data"), metadata=part.get("metadata"))
+    match part:
+        case {"file": given_file}:
+            file = an_object(given_file, f"{path}.file")
+            if ("bytes" in file) == ("uri" in file):
+                raise Mismatch(
+                    f'{path}.file must hold exactly one of "bytes" (in base64) and "uri"'
+                )
+            read |= {newer: file[older] for older, newer in FILE_FIELDS.items() if older in file}
+        case {"data": {"value": value}, "metadata": dict(metadata)} if metadata.get(WRAPPED):
+            others = {name: each for name, each in metadata.items() if name != WRAPPED}
+            read = {"data": value, **present(metadata=others or None)}
+    return read
 
 
-class PushParams(WireObject):
-    id: RequiredId
-    push_notification_config_id: Id | None = None
+def read_push_config(given: Any, path: str) -> Json:
+    config = an_object(given, path)
+    # Without an id, a config is the task's only one, and setting it again replaces it.
+    webhook: Json = {name: config[name] for name in ("url", "token") if name in config}
+    webhook["id"] = config.get("id") or methods.DEFAULT_WEBHOOK_ID
+    match config.get("authentication"):
+        case None | {"schemes": []}:
+            return webhook
+        case {"schemes": [scheme, *_]} as authentication:
+            credentials = present(scheme=scheme, credentials=authentication.get("credentials"))
+            return webhook | {"authentication": credentials}
+    raise Mismatch(f"{path}.authentication.schemes must be a list")
 
-    def upgrade(self) -> WebhookParams:
-        return WebhookParams(task_id=self.id, id=self.push_notification_config_id)
+
+def read_push_params(params: Json) -> Json:
+    """For a get, a list or a delete. The task's id is `id`, which in 1.0 is the config's."""
+    if not isinstance(params.get("id"), str):
+        raise Mismatch("id is required, as a string")
+    return present(taskId=params["id"], id=params.get("pushNotificationConfigId"))
 
 
-def write_part(part: Part, tag: str) -> Json:
+def _read_artifact(given: Any, position: object) -> Json:
+    artifact = an_object(given, "artifact")
+    if "parts" in artifact:
+        artifact["parts"] = [read_part(part, "artifact.parts") for part in _list(artifact, "parts")]
+    return artifact | {"artifactId": artifact.get("artifactId") or str(position)}
+
+
+def _read_status(given: Any) -> Json:
+    status = an_object(given, "status")
+    spellings = [name for name, state in STATES.items() if state.value == status.get("state")]
+    if not spellings:
+        raise Mismatch(f"status.state must be one of {', '.join(STATES.values())}")
+    if "message" in status:
+        status["message"] = read_message(status["message"], "status.message")
+    return status | {"state": spellings[0]}
+
+
+# Writing.
+
+
+def write_parts(holder: Json, tag: str) -> list[Json]:
     """`tag` is the field that names a part's kind: "kind", or "type" in 0.1."""
-    content: Json
-    metadata = part.metadata
-    if part.text is not None:
-        content = {tag: "text", "text": part.text}
-    elif part.is_file:
-        file = present(name=part.filename, mimeType=part.media_type, bytes=part.raw, uri=part.url)
+    return [_write_part(part, tag) for part in holder["parts"]]
+
+
+def _write_part(part: Json, tag: str) -> Json:
+    metadata = part.get("metadata")
+    if "text" in part:
+        content = {tag: "text", "text": part["text"]}
+    elif "data" not in part:
+        file = {older: part[newer] for older, newer in FILE_FIELDS.items() if newer in part}
         content = {tag: "file", "file": file}
-    elif isinstance(part.data, dict):
-        content = {tag: "data", "data": part.data}
+    elif isinstance(part["data"], dict):
+        content = {tag: "data", "data": part["data"]}
     else:
-        content = {tag: "data", "data": {"value": part.data}}
+        content = {tag: "data", "data": {"value": part["data"]}}
         metadata = {**(metadata or {}), WRAPPED: True}
     return content | present(metadata=metadata)
 
 
-def write_ids(update: StatusUpdate | ArtifactUpdate) -> Json:
-    return {"taskId": update.task_id, "contextId": update.context_id}
+def write_role(message: Json) -> str:
+    return str(message["role"]).removeprefix("ROLE_").lower()
 
 
-def write_push_config(webhook: Webhook) -> Json:
-    config = present(id=webhook.id, url=webhook.url, token=webhook.token)
-    if given := webhook.authentication:
-        config["authentication"] = present(schemes=[given.scheme], credentials=given.credentials)
+def write_push_config(webhook: Json) -> Json:
+    config: Json = {name: webhook[name] for name in ("id", "url", "token") if name in webhook}
+    if given := webhook.get("authentication"):
+        credentials = given.get("credentials")
+        config["authentication"] = present(schemes=[given["scheme"]], credentials=credentials)
     return config
 
 
-def present(**fields: Any) -> Json:
-    """An object of those fields that have a value."""
-    return {name: value for name, value in fields.items() if value is not None}
+def write_flags(update: Json) -> Json:
+    """1.0 leaves a flag out when it is false."""
+    return {name: update.get(name, False) for name in ("append", "lastChunk")}
+
+
+def state_of(holder: Json) -> State:
+    """That of a task or a status update."""
+    return STATES[holder["status"]["state"]]
+
+
+def is_final(method: str, update: Json) -> bool:
+    """Whether a stream closes after this status update. Only older versions say so."""
+    return state_of(update) in (TERMINAL if method == methods.SUBSCRIBE else TURN_OVER)
+
+
+def as_task(result: Json) -> Json:
+    """For those who know no bare Message: the completed task that it amounts to."""
+    if not (message := result.get("message")):
+        return dict(result.get("task", result))
+    return {
+        "id": message["messageId"],
+        "contextId": message.get("contextId", ""),
+        "status": {"state": "TASK_STATE_COMPLETED", "timestamp": timestamp()},
+        "artifacts": [{"artifactId": message["messageId"], "parts": message["parts"]}],
+    }

@@ -4,12 +4,14 @@ Each version ignores the fields that it does not know, so the older spellings si
 """
 
 from functools import partial
+from typing import Any
 
-from ..errors import Fault, ProtocolError
-from ..mount import Mount
-from ..operations import OPERATIONS, Call
-from ..params import Operation
-from ..wire import Json
+from ..core.agent import Handler
+from ..core.errors import Fault, ProtocolError
+from ..core.wire import Json
+from ..durable.tasks import UsersCall
+from ..web.methods import EXTENDED_CARD
+from ..web.mount import Mount
 
 OLDER_FIELDS = (
     "url",
@@ -24,7 +26,7 @@ OLDER_FIELDS = (
 
 def add_older_fields(mount: Mount, protocol_version: str) -> None:
     mount.card_edits.append(partial(_edit, protocol_version))
-    mount.operations[Operation.EXTENDED_CARD] = _extended_card
+    mount.middleware.append(partial(_extended_card, mount))
 
 
 def _edit(protocol_version: str, card: Json, url: str) -> None:
@@ -51,10 +53,12 @@ def _older(scheme: Json) -> Json:
     return {}
 
 
-def _extended_card(call: Call) -> Json:
-    if call.dialect.version == "1.0":
-        return _without_older_fields(OPERATIONS[Operation.EXTENDED_CARD](call))
-    card = call.mount.card(call.mount.url(), extended=True)
+def _extended_card(mount: Mount, proceed: Handler, call: UsersCall) -> Any:
+    if call.method != EXTENDED_CARD:
+        return proceed(call)
+    if call.version == "1.0":
+        return _without_older_fields(proceed(call))
+    card = mount.write_card(mount.url(), extended=True)
     if card.get("supportsAuthenticatedExtendedCard"):
         return card
     problem = "This agent has no card for authenticated callers. Read its public card."

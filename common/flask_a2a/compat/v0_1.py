@@ -1,77 +1,30 @@
 """A2A 0.1, the version of most tutorials. The client names the task, and every reply is a task."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
-from ..model import (
-    Artifact,
-    ArtifactUpdate,
-    Event,
-    Message,
-    Part,
-    State,
-    Status,
-    StatusUpdate,
-    as_task,
-    text_of,
-)
-from ..mount import Mount
-from ..operations import Call
-from ..params import (
-    NO_OPTIONS,
-    SENDING,
-    AliasedSendParams,
-    Operation,
-    SendOptions,
-    SendParams,
-    TaskParams,
-    Webhook,
-)
-from ..wire import Count, Id, Json, Names, RequiredId, WireObject
+from ..core import rpc
+from ..core.model import State, TaskParams
+from ..core.wire import Json
+from ..durable.tasks import DurableTasks, UsersCall
+from ..web import methods
+from ..web.mount import Mount
 from . import older
-from .older import present
+from .older import OlderDialect, an_object, present
 from .older_card import add_older_fields
-from .older_dialect import OlderDialect
 
 NEAREST_STATE = {State.REJECTED: State.FAILED, State.AUTH_REQUIRED: State.INPUT_REQUIRED}
+OPTIONS = ("acceptedOutputModes", "historyLength")  # Later versions have a configuration for them.
 
 
-def init_app(mount: Mount) -> None:
+def install(mount: Mount) -> None:
     mount.dialects.add(Dialect01())
     served = list(mount.dialects.served)
     if served == ["0.1"]:
-        mount.interfaces.append(("JSONRPC", "0.1"))
+        mount.list_interface("JSONRPC", "0.1")
     if "0.1" in served and "0.3" not in served:
         add_older_fields(mount, "0.1.0")
-
-
-class TaskSendParams(WireObject):
-    id: RequiredId
-    session_id: Id | None = None
-    message: older.OlderMessage
-    accepted_output_modes: Names | None = None
-    push_notification: older.PushConfig | None = None
-    history_length: Count | None = None
-    metadata: Json | None = None
-
-    def upgrade(self) -> AliasedSendParams:
-        message = self.message.upgrade()
-        message.context_id = self.session_id or message.context_id
-        push = self.push_notification
-        options = SendOptions(
-            accepted_output_modes=self.accepted_output_modes,
-            history_length=self.history_length,
-            task_push_notification_config=push.upgrade() if push else None,
-        )
-        return AliasedSendParams(
-            alias=self.id, message=message, configuration=options, metadata=self.metadata
-        )
-
-
-class TaskPushParams(WireObject):
-    id: RequiredId
-    push_notification_config: older.PushConfig
 
 
 class Dialect01(OlderDialect):
@@ -80,106 +33,119 @@ class Dialect01(OlderDialect):
         '{"id": "task-1", "message": {"role": "user", '
         '"parts": [{"type": "text", "text": "hello"}]}}'
     )
-    methods: ClassVar[dict[str, Operation]] = {
-        "tasks/send": Operation.SEND,
-        "tasks/sendSubscribe": Operation.STREAM,
-        "tasks/get": Operation.GET,
-        "tasks/cancel": Operation.CANCEL,
-        "tasks/resubscribe": Operation.SUBSCRIBE,
-        "tasks/pushNotification/set": Operation.SET_WEBHOOK,
-        "tasks/pushNotification/get": Operation.GET_WEBHOOK,
+    method_names: ClassVar[Mapping[str, str]] = {
+        "tasks/send": methods.SEND,
+        "tasks/sendSubscribe": methods.STREAM,
+        "tasks/get": methods.GET,
+        "tasks/cancel": methods.CANCEL,
+        "tasks/resubscribe": methods.SUBSCRIBE,
+        "tasks/pushNotification/set": methods.SET_WEBHOOK,
+        "tasks/pushNotification/get": methods.GET_WEBHOOK,
+    }
+    field_names: ClassVar[Mapping[str, str]] = {
+        **OlderDialect.field_names,
+        r"message\.contextId": "sessionId",
+        r"configuration\.": "",
     }
 
-    def claims(self, call: Call) -> bool:
+    def read_params(self, method: str, params: Any) -> Any:
+        given = an_object(params, "params")
+        if method in methods.SENDING:
+            return _read_send(given)
+        if method == methods.SET_WEBHOOK:
+            path = "pushNotificationConfig"
+            task_id = older.read_push_params(given)["taskId"]
+            return older.read_push_config(given.get(path), path) | {"taskId": task_id}
+        return older.read_push_params(given) if method == methods.GET_WEBHOOK else given
+
+    def alias_in(self, method: str, params: Any) -> str | None:
+        return str(params["id"]) if method in methods.SENDING else None
+
+    def claims(self, tasks: DurableTasks, call: UsersCall) -> bool:
         """0.3 has some of the same methods. A task found by its alias is answered in 0.1."""
-        if not isinstance(call.params, TaskParams):
-            return False
-        task = call.tasks.store.find(call.user, call.params.id)
-        return task is not None and task.id != call.params.id
+        log = tasks.find(call, call.params.id)
+        return log is not None and log.id != call.params.id
 
-    def read_params(self, operation: Operation, params: Any) -> WireObject:
-        if operation in SENDING:
-            return self.validate(TaskSendParams, params, operation).upgrade()
-        if operation is Operation.SET_WEBHOOK:
-            given = self.validate(TaskPushParams, params, operation)
-            return given.push_notification_config.upgrade(given.id)
-        if operation is Operation.GET_WEBHOOK:
-            return self.validate(older.PushParams, params, operation).upgrade()
-        return super().read_params(operation, params)
-
-    def write_result(self, operation: Operation, result: Any, known_as: str = "") -> Any:
-        if isinstance(result, Webhook):
+    def write_result(self, method: str, result: Json, known_as: str = "") -> Any:
+        if method in methods.ABOUT_WEBHOOKS:
             return {"id": known_as, "pushNotificationConfig": older.write_push_config(result)}
-        task = as_task(result)
+        task = older.as_task(result)
+        artifacts = [_artifact(each, at) for at, each in enumerate(task.get("artifacts", []))]
         return present(
-            id=known_as or task.id,
-            sessionId=task.context_id,
-            status=_status(task.status),
-            artifacts=[_artifact(each, at) for at, each in enumerate(task.artifacts or [])] or None,
-            history=[write_message(message) for message in task.history or []] or None,
-            metadata=task.metadata,
+            id=known_as or task["id"],
+            sessionId=task.get("contextId", ""),
+            status=_status(task),
+            artifacts=artifacts or None,
+            history=[write_message(message) for message in task.get("history", [])] or None,
         )
 
-    def stream_writer(self, known_as: str = "") -> Callable[[Event], list[Json]]:
+    def stream_writer(self, method: str, known_as: str = "") -> Callable[[Json], list[Json]]:
         positions: dict[str, int] = {}
 
-        def artifact_event(artifact: Artifact, **flags: bool) -> Json:
-            position = positions.setdefault(artifact.artifact_id, len(positions))
+        def artifact_event(artifact: Json, **flags: bool) -> Json:
+            position = positions.setdefault(artifact["artifactId"], len(positions))
             return {"id": known_as, "artifact": _artifact(artifact, position) | flags}
 
-        def write(event: Event) -> list[Json]:
-            if isinstance(event, ArtifactUpdate):
-                flags = {"append": event.append, "lastChunk": event.last_chunk}
-                return [artifact_event(event.artifact, **flags)]
-            if isinstance(event, StatusUpdate):
-                return [{"id": known_as, "status": _status(event.status), "final": event.final}]
+        def write(event: Json) -> list[Json]:
+            if update := event.get("artifactUpdate"):
+                return [artifact_event(update["artifact"], **older.write_flags(update))]
+            if update := event.get("statusUpdate"):
+                final = older.is_final(method, update)
+                return [{"id": known_as, "status": _status(update), "final": final}]
             # A 0.1 stream holds only updates, so a whole task goes as the updates that make it.
-            task, final = as_task(event), isinstance(event, Message)
-            status = {"id": known_as, "status": _status(task.status), "final": final}
-            return [*map(artifact_event, task.artifacts or []), status]
+            task = older.as_task(event)
+            status = {"id": known_as, "status": _status(task), "final": "message" in event}
+            return [*map(artifact_event, task.get("artifacts", [])), status]
 
         return write
 
-    def write_params(self, operation: Operation, params: WireObject) -> Json:
-        if not isinstance(params, SendParams):
-            return super().write_params(operation, params)
-        options = params.configuration or NO_OPTIONS
-        push = options.task_push_notification_config
+    def write_params(self, method: str, params: Json) -> Json:
+        if method not in methods.SENDING:
+            return params
+        message, options = params["message"], params.get("configuration", {})
+        webhook = options.get("taskPushNotificationConfig")
         return present(
-            id=params.message.task_id or params.message.message_id,  # The same in a resend.
-            sessionId=params.message.context_id,
-            message=write_message(params.message),
-            acceptedOutputModes=options.accepted_output_modes,
-            pushNotification=older.write_push_config(push) if push else None,
-            historyLength=options.history_length,
-            metadata=params.metadata,
+            id=message.get("taskId") or message["messageId"],  # The same in a resend.
+            sessionId=message.get("contextId"),
+            message=write_message(message),
+            pushNotification=older.write_push_config(webhook) if webhook else None,
+            metadata=params.get("metadata"),
+            **{name: options.get(name) for name in OPTIONS},
         )
 
 
-def as_text(parts: list[Part]) -> str:
-    """The text parts or, for want of any, the others as JSON."""
-    if any(part.text is not None for part in parts):
-        return text_of(parts)
-    values = (part.data if part.is_data else part.to_wire() for part in parts)
-    return "\n".join(json.dumps(value, ensure_ascii=False) for value in values)
+def _read_send(given: Json) -> Json:
+    rpc.validate(TaskParams, present(id=given.get("id")))  # The name that becomes its alias.
+    message = older.read_message(given.get("message"), "message")
+    if given.get("sessionId", "") != "":
+        message["contextId"] = given["sessionId"]
+    options = {name: given.get(name) for name in OPTIONS}
+    if "pushNotification" in given:
+        webhook = older.read_push_config(given["pushNotification"], "pushNotification")
+        options["taskPushNotificationConfig"] = webhook
+    return {"message": message, "configuration": options, "metadata": given.get("metadata")}
 
 
-def write_message(message: Message) -> Json:
-    parts = [older.write_part(part, "type") for part in message.parts]
-    return present(role=message.role.value, parts=parts, metadata=message.metadata)
+def as_text(*holders: Json) -> str:
+    """The text parts of messages or artifacts or, for want of any, their other parts as JSON."""
+    parts = [part for holder in holders for part in holder["parts"]]
+    if texts := [part["text"] for part in parts if "text" in part]:
+        return "\n".join(texts)
+    return "\n".join(json.dumps(part.get("data", part), ensure_ascii=False) for part in parts)
 
 
-def _artifact(artifact: Artifact, position: int) -> Json:
-    return present(
-        name=artifact.name,
-        description=artifact.description,
-        parts=[older.write_part(part, "type") for part in artifact.parts],
-        index=position,
-        metadata=artifact.metadata,
-    )
+def write_message(message: Json) -> Json:
+    parts = older.write_parts(message, "type")
+    return present(role=older.write_role(message), parts=parts, metadata=message.get("metadata"))
 
 
-def _status(status: Status) -> Json:
-    state = NEAREST_STATE.get(status.state, status.state)
-    message = write_message(status.message) if status.message else None
-    return present(state=state.value, message=message, timestamp=status.timestamp)
+def _artifact(artifact: Json, position: int) -> Json:
+    about = {name: artifact.get(name) for name in ("name", "description", "metadata")}
+    return present(**about, parts=older.write_parts(artifact, "type"), index=position)
+
+
+def _status(holder: Json) -> Json:
+    status: Json = holder["status"]
+    state = older.state_of(holder)
+    said = {"message": write_message(status["message"])} if "message" in status else {}
+    return status | {"state": NEAREST_STATE.get(state, state).value, **said}

@@ -1,64 +1,22 @@
 """A2A 0.3, which 0.2 clients read too. Each object is tagged with its "kind"."""
 
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
-from ..model import Artifact, ArtifactUpdate, Event, Message, Status, StatusUpdate, Task
-from ..mount import Mount
-from ..params import (
-    NO_OPTIONS,
-    SENDING,
-    Operation,
-    SendOptions,
-    SendParams,
-    Webhook,
-    WebhookList,
-)
-from ..wire import Count, Json, Names, RequiredId, WireObject
+from ..core.wire import Json
+from ..web import methods
+from ..web.dialect import Mismatch
+from ..web.mount import Mount
 from . import older
-from .older import present
+from .older import OlderDialect, an_object, present
 from .older_card import add_older_fields
-from .older_dialect import OlderDialect
 
 
-def init_app(mount: Mount) -> None:
+def install(mount: Mount) -> None:
     mount.dialects.add(Dialect03())
-    mount.interfaces.append(("JSONRPC", "0.3"))
+    mount.list_interface("JSONRPC", "0.3")
     if "0.3" in mount.dialects.served:
         add_older_fields(mount, "0.3.0")
-
-
-class SentMessage(older.OlderMessage):
-    message_id: RequiredId
-
-
-class Configuration(WireObject):
-    accepted_output_modes: Names | None = None
-    blocking: bool | None = None
-    history_length: Count | None = None
-    push_notification_config: older.PushConfig | None = None
-
-
-class MessageSendParams(WireObject):
-    message: SentMessage
-    configuration: Configuration | None = None
-    metadata: Json | None = None
-
-    def upgrade(self) -> SendParams:
-        given = self.configuration or Configuration()
-        push = given.push_notification_config
-        options = SendOptions(
-            accepted_output_modes=given.accepted_output_modes,
-            return_immediately=given.blocking is False,
-            history_length=given.history_length,
-            task_push_notification_config=push.upgrade() if push else None,
-        )
-        message = self.message.upgrade()
-        return SendParams(message=message, configuration=options, metadata=self.metadata)
-
-
-class SetPushParams(WireObject):
-    task_id: RequiredId
-    push_notification_config: older.PushConfig
 
 
 class Dialect03(OlderDialect):
@@ -67,90 +25,107 @@ class Dialect03(OlderDialect):
         '{"message": {"messageId": "1", "role": "user", '
         '"parts": [{"kind": "text", "text": "hello"}]}}'
     )
-    methods: ClassVar[dict[str, Operation]] = {
-        "message/send": Operation.SEND,
-        "message/stream": Operation.STREAM,
-        "tasks/get": Operation.GET,
-        "tasks/cancel": Operation.CANCEL,
-        "tasks/resubscribe": Operation.SUBSCRIBE,
-        "tasks/pushNotificationConfig/set": Operation.SET_WEBHOOK,
-        "tasks/pushNotificationConfig/get": Operation.GET_WEBHOOK,
-        "tasks/pushNotificationConfig/list": Operation.LIST_WEBHOOKS,
-        "tasks/pushNotificationConfig/delete": Operation.DELETE_WEBHOOK,
-        "agent/getAuthenticatedExtendedCard": Operation.EXTENDED_CARD,
+    method_names: ClassVar[Mapping[str, str]] = {
+        "message/send": methods.SEND,
+        "message/stream": methods.STREAM,
+        "tasks/get": methods.GET,
+        "tasks/cancel": methods.CANCEL,
+        "tasks/resubscribe": methods.SUBSCRIBE,
+        "tasks/pushNotificationConfig/set": methods.SET_WEBHOOK,
+        "tasks/pushNotificationConfig/get": methods.GET_WEBHOOK,
+        "tasks/pushNotificationConfig/list": methods.LIST_WEBHOOKS,
+        "tasks/pushNotificationConfig/delete": methods.DELETE_WEBHOOK,
+        "agent/getAuthenticatedExtendedCard": methods.EXTENDED_CARD,
     }
 
-    def read_params(self, operation: Operation, params: Any) -> WireObject:
-        if operation in SENDING:
-            return self.validate(MessageSendParams, params, operation).upgrade()
-        if operation is Operation.SET_WEBHOOK:
-            given = self.validate(SetPushParams, params, operation)
-            return given.push_notification_config.upgrade(given.task_id)
-        if operation in (Operation.GET_WEBHOOK, Operation.LIST_WEBHOOKS, Operation.DELETE_WEBHOOK):
-            return self.validate(older.PushParams, params, operation).upgrade()
-        return super().read_params(operation, params)
+    def read_params(self, method: str, params: Any) -> Any:
+        given = an_object(params, "params")
+        if method in methods.SENDING:
+            message = older.read_message(given.get("message"), "message", needs_id=True)
+            options = read_options(given.get("configuration", {}), "pushNotificationConfig")
+            return given | {"message": message, "configuration": options}
+        if method == methods.SET_WEBHOOK:
+            path = "pushNotificationConfig"
+            return older.read_push_config(given.get(path), path) | {"taskId": given.get("taskId")}
+        return older.read_push_params(given) if method in methods.ABOUT_WEBHOOKS else given
 
-    def write_result(self, operation: Operation, result: Any, known_as: str = "") -> Any:
-        match result:
-            case Task() | Message():
-                return self.write_event(result)
-            case Webhook():
+    def write_result(self, method: str, result: Json, known_as: str = "") -> Any:
+        match method:
+            case methods.SEND:
+                return _event(method, result)
+            case methods.GET | methods.CANCEL:
+                return _task(result)
+            case methods.SET_WEBHOOK | methods.GET_WEBHOOK:
                 return _webhook(result)
-            case WebhookList():
-                return [_webhook(webhook) for webhook in result.configs]
-        return result
+            case methods.LIST_WEBHOOKS:
+                return [_webhook(webhook) for webhook in result["configs"]]
+        return result or None
 
-    def write_event(self, event: Event) -> Json:
-        match event:
-            case Message():
-                return _message(event)
-            case Task():
-                return present(
-                    kind="task",
-                    id=event.id,
-                    contextId=event.context_id,
-                    status=_status(event.status),
-                    artifacts=[_artifact(each) for each in event.artifacts or []] or None,
-                    history=[_message(each) for each in event.history or []] or None,
-                    metadata=event.metadata,
-                )
-            case StatusUpdate():
-                update = {"status": _status(event.status), "final": event.final}
-                return {"kind": "status-update", **older.write_ids(event), **update}
-            case ArtifactUpdate():
-                flags = {"append": event.append, "lastChunk": event.last_chunk}
-                update = {"artifact": _artifact(event.artifact), **flags}
-                return {"kind": "artifact-update", **older.write_ids(event), **update}
+    def stream_writer(self, method: str, known_as: str = "") -> Callable[[Json], list[Json]]:
+        return lambda event: [_event(method, event)]
 
-    def write_params(self, operation: Operation, params: WireObject) -> Json:
-        if not isinstance(params, SendParams):
-            return super().write_params(operation, params)
-        options = params.configuration or NO_OPTIONS
-        push = options.task_push_notification_config
-        configuration = present(
-            # 0.2 requires the field. Empty means anything.
-            acceptedOutputModes=options.accepted_output_modes or [],
-            blocking=not options.return_immediately,
-            historyLength=options.history_length,
-            pushNotificationConfig=older.write_push_config(push) if push else None,
+    def write_params(self, method: str, params: Json) -> Json:
+        if method not in methods.SENDING:
+            return params
+        # 0.2 requires the modes. An empty list means any.
+        options: Json = {"acceptedOutputModes": []} | write_options(
+            params, "pushNotificationConfig"
         )
-        message = _message(params.message)
-        return present(message=message, configuration=configuration, metadata=params.metadata)
+        return params | {"message": _message(params["message"]), "configuration": options}
 
 
-def _message(message: Message) -> Json:
-    parts = [older.write_part(part, "kind") for part in message.parts]
-    return {"kind": "message", **message.to_wire(), "role": message.role.value, "parts": parts}
+def read_options(configuration: Any, webhook_field: str, blocks_unasked: bool = True) -> Json:
+    given = an_object(configuration, "configuration")
+    if not isinstance(blocking := given.get("blocking", blocks_unasked), bool):
+        raise Mismatch("configuration.blocking must be true or false")
+    options = {name: given.get(name) for name in ("acceptedOutputModes", "historyLength")}
+    if webhook_field in given:
+        webhook = older.read_push_config(given[webhook_field], f"configuration.{webhook_field}")
+        options["taskPushNotificationConfig"] = webhook
+    return options | {"returnImmediately": not blocking}
 
 
-def _artifact(artifact: Artifact) -> Json:
-    return artifact.to_wire() | {"parts": [older.write_part(p, "kind") for p in artifact.parts]}
+def write_options(params: Json, webhook_field: str) -> Json:
+    options = dict(params.get("configuration", {}))
+    options["blocking"] = not options.pop("returnImmediately", False)
+    if webhook := options.pop("taskPushNotificationConfig", None):
+        options[webhook_field] = older.write_push_config(webhook)
+    return options
 
 
-def _status(status: Status) -> Json:
-    message = _message(status.message) if status.message else None
-    return present(state=status.state.value, message=message, timestamp=status.timestamp)
+def _event(method: str, event: Json) -> Json:
+    match event:
+        case {"message": message}:
+            return _message(message)
+        case {"statusUpdate": update}:
+            changes = {"status": _status(update), "final": older.is_final(method, update)}
+            return {"kind": "status-update", **update, **changes}
+        case {"artifactUpdate": update}:
+            changes = {"artifact": _with_parts(update["artifact"]), **older.write_flags(update)}
+            return {"kind": "artifact-update", **update, **changes}
+    return _task(event["task"])
 
 
-def _webhook(webhook: Webhook) -> Json:
-    return {"taskId": webhook.task_id, "pushNotificationConfig": older.write_push_config(webhook)}
+def _task(task: Json) -> Json:
+    artifacts = [_with_parts(artifact) for artifact in task.get("artifacts", [])]
+    history = [_message(message) for message in task.get("history", [])]
+    lists = present(artifacts=artifacts or None, history=history or None)
+    return {"kind": "task", **task, "status": _status(task), **lists}
+
+
+def _status(holder: Json) -> Json:
+    status: Json = holder["status"]
+    said = {"message": _message(status["message"])} if "message" in status else {}
+    return status | {"state": older.state_of(holder).value, **said}
+
+
+def _message(message: Json) -> Json:
+    return {"kind": "message", **_with_parts(message), "role": older.write_role(message)}
+
+
+def _with_parts(holder: Json) -> Json:
+    return holder | {"parts": older.write_parts(holder, "kind")}
+
+
+def _webhook(webhook: Json) -> Json:
+    return {"taskId": webhook["taskId"], "pushNotificationConfig": older.write_push_config(webhook)}

@@ -7,8 +7,8 @@ says which was done, so a caller may say it in a header of our own. Otherwise it
 import base64
 from dataclasses import dataclass
 
-from ..errors import Fault, ProtocolError
-from ..wire import Json, standard_base64
+from ..core.errors import Fault, ProtocolError
+from ..core.wire import Json, standard_base64
 
 HEADER = "X-File-Base64"
 ADVICE = (

@@ -1,1 +1,1 @@
-"""Optional features. extensions.py lists them, and the settings that turn them on."""
+"""Features that nothing else stands on. app.py puts each on an agent, by calling its `install`."""

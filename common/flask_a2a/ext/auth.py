@@ -7,9 +7,10 @@ from collections.abc import Callable
 
 from flask import Request
 
-from ..errors import Fault, ProtocolError
-from ..mount import Mount
+from ..core.errors import Fault, ProtocolError
 from ..settings import Settings, missing_extra
+from ..web.guard import Refused
+from ..web.mount import Mount
 
 log = logging.getLogger(__name__)
 
@@ -23,11 +24,7 @@ SCHEMES = {
 }
 
 
-class Refused(Exception):
-    """Why a check does not know the caller. It is for the log, and never holds the credential."""
-
-
-def init_app(mount: Mount) -> None:
+def install(mount: Mount) -> None:
     authenticator = Authenticator(mount.settings)
     mount.guard.identify = authenticator.user
     mount.guard.security_schemes = {name: SCHEMES[name] for name in authenticator.schemes}

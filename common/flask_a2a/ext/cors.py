@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from flask import Response, request
+from flask import Blueprint, Flask, Response, request
 
-from ..mount import Mount
+from ..settings import Settings
 
 
-def init_app(mount: Mount) -> None:
-    mount.routes.after_request.append(partial(_add_headers, mount.settings.cors_origins))
+def install(guarded: Flask | Blueprint, settings: Settings) -> None:
+    guarded.after_request(partial(_add_headers, settings.cors_origins))
 
 
 def _add_headers(origins: tuple[str, ...], response: Response) -> Response:

@@ -5,32 +5,39 @@ While an `ask` is under way, it passes a cancel on itself.
 
 import threading
 from contextvars import copy_context
+from functools import partial
+from typing import Any
 
-from ..kept import kept_by, waiting_asks
-from ..model import INTERRUPTED, Task
-from ..mount import Mount
-from ..operations import Call
-from ..params import Operation
-from ..store import TaskRow
-from ..wire import Json
-
-
-def init_app(mount: Mount) -> None:
-    cancel = mount.operations[Operation.CANCEL]
-
-    def cancel_and_pass_on(call: Call) -> Task:
-        row = call.tasks.store.find(call.user, call.params.id)
-        canceled: Task = cancel(call)
-        _cancel_waiting(kept_by(row) if row else {})
-        return canceled
-
-    mount.operations[Operation.CANCEL] = cancel_and_pass_on
-    mount.after_turn.append(_after_turn)
+from ..core.agent import Handler
+from ..core.model import INTERRUPTED
+from ..core.tasks import Call
+from ..core.wire import Json
+from ..durable import queries, signals
+from ..durable.memory import OURS
+from ..skills.tasks import SkillTasks
+from ..skills.turn import Turn, waiting_asks
+from ..web.methods import CANCEL
+from ..web.mount import Mount
 
 
-def _after_turn(task: TaskRow, kept: Json) -> None:
-    if task.state not in INTERRUPTED:
-        _cancel_waiting(kept)
+def install(mount: Mount) -> None:
+    mount.middleware.append(partial(_pass_cancel_on, mount.tasks))
+    signals.turn_ended.connect(_after_turn, mount.tasks)
+
+
+def _pass_cancel_on(tasks: SkillTasks, proceed: Handler, call: Call) -> Any:
+    if call.method != CANCEL:
+        return proceed(call)
+    log = tasks.find(call, call.params.id)
+    memory = queries.task_memory(tasks.store, log.id) if log else {}  # The cancel empties it.
+    canceled = proceed(call)
+    _cancel_waiting(memory.get(OURS, {}))
+    return canceled
+
+
+def _after_turn(tasks: SkillTasks, turn: Turn) -> None:
+    if turn.outcome not in INTERRUPTED:
+        _cancel_waiting(turn._kept)
 
 
 def _cancel_waiting(kept: Json) -> None:

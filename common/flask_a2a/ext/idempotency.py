@@ -7,33 +7,34 @@ processes and however close together, only one is stored. The other then looks u
 import hashlib
 import json
 from functools import partial
-from itertools import chain
 from typing import Any
 
 from flask import request
 
-from ..card import IDEMPOTENCY, ProtocolExtension
-from ..database import Execute
-from ..errors import Fault, OutcomeUnknown, ProtocolError, quoted
-from ..model import TURN_OVER, StatusUpdate, Task
-from ..mount import Mount
-from ..operations import Call, open_stream
-from ..params import NO_OPTIONS, SENDING, AliasedSendParams, Operation, SendParams
-from ..store import TaskRow
-from ..tasks import Stream
-from ..wire import Json
+from ..core.agent import Handler
+from ..core.errors import Fault, ProtocolError, quoted
+from ..core.model import TURN_OVER, StatusUpdate
+from ..core.wire import Json
+from ..durable.appends import Append
+from ..durable.database import Execute, OutcomeUnknown
+from ..durable.store import SqlLog, Store
+from ..durable.tasks import UsersCall
+from ..skills.tasks import SkillTasks
+from ..web.card import IDEMPOTENCY, ProtocolExtension
+from ..web.methods import SEND, SENDING
+from ..web.mount import Mount
 
 HEADER = "Idempotency-Key"
 LONGEST_KEY = 255
 
 
-def init_app(mount: Mount) -> None:
-    mount.by_header[HEADER] = _perform_once
-    mount.card_edits.append(partial(_list_on_card, mount))
+def install(mount: Mount) -> None:
+    mount.middleware.append(partial(_perform_once, mount.tasks))
+    mount.card_edits.append(partial(_list_on_card, mount.tasks))
 
 
-def _list_on_card(mount: Mount, card: Json, url: str) -> None:
-    skills = mount.a2a.skills
+def _list_on_card(tasks: SkillTasks, card: Json, url: str) -> None:
+    skills = tasks.skills
     if covered := [each["id"] for each in card["skills"] if skills[each["id"]].makes_task]:
         about = f"A send that repeats its {HEADER} header gets the same task, and runs nothing."
         # A message that names no skill may reach one that this card does not show.
@@ -42,36 +43,40 @@ def _list_on_card(mount: Mount, card: Json, url: str) -> None:
         card["capabilities"].setdefault("extensions", []).append(listed.to_wire())
 
 
-def _perform_once(call: Call) -> Any:
-    perform = call.mount.operations[call.operation]
-    if call.operation not in SENDING:
-        return perform(call)
-    key = Key(call)
+def _perform_once(tasks: SkillTasks, proceed: Handler, call: UsersCall) -> Any:
+    if call.method not in SENDING or HEADER not in request.headers:
+        return proceed(call)
+    key = Key(tasks.store, call)
     call.extra_writes.append(key.save)
     try:
-        return perform(call)
+        return proceed(call)
     except ProtocolError as refusal:
         # A repeat is always refused: its key is taken, or the question has been answered.
-        if isinstance(refusal, OutcomeUnknown) or not (task := key.first_task()):
+        if isinstance(refusal, OutcomeUnknown) or not (log := key.first_task()):
             raise
-    if call.operation is Operation.STREAM:
-        return open_stream(call.mount, _stream_again(call, task))
-    return _send_again(call, task)
+    so_far, history_length = log.add_up(), call.params.options.history_length
+    if call.method == SEND:
+        return tasks.result(call, log, so_far)
+    if so_far.status.state not in TURN_OVER:
+        return tasks.events(log, so_far, history_length, until=TURN_OVER)
+    # Like any stream, this one ends in a status.
+    last = StatusUpdate(task_id=log.id, context_id=log.context_id, status=so_far.status)
+    return iter([[so_far.task(history_length)], [last]])
 
 
 class Key:
     """A call's key, which is its user's own, and a digest of the message that it came with."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, store: Store, call: UsersCall) -> None:
         self._text = request.headers[HEADER].strip().strip('"')  # The IETF's draft has quotes.
         if not 0 < len(self._text) <= LONGEST_KEY or not self._text.isprintable():
             problem = f"{HEADER} must be 1 to {LONGEST_KEY} printable characters, such as a UUID."
             raise ProtocolError(Fault.INVALID_PARAMS, problem)
-        self._store = call.tasks.store
-        self._primary_key = self._store.agent, call.user, self._text
-        self._digest = _digest(call.params)
+        self._store = store
+        self._primary_key = store.agent, call.user, self._text
+        self._digest = _digest(call)
 
-    def first_task(self) -> TaskRow | None:
+    def first_task(self) -> SqlLog | None:
         sql = "SELECT task, digest FROM idempotency_keys WHERE agent = ? AND owner = ? AND key = ?"
         for task_id, digest in self._store.database.query(sql, *self._primary_key):
             if digest != self._digest:
@@ -80,22 +85,23 @@ class Key:
                     f"The {HEADER} {quoted(self._text)} came with another message before. Repeat "
                     "its parts, metadata, taskId and contextId exactly, or use a new key.",
                 )
-            return self._store.get(task_id)
+            if row := self._store.get(task_id):
+                return self._store.log_of(row)
         return None
 
-    def save(self, execute: Execute, task: TaskRow) -> None:
+    def save(self, execute: Execute, append: Append) -> None:
         sql = """INSERT INTO idempotency_keys VALUES (?, ?, ?, ?, ?)
             ON CONFLICT DO NOTHING RETURNING task"""
-        if not execute(sql, *self._primary_key, self._digest, task.id):
+        if not execute(sql, *self._primary_key, self._digest, append.log.id):
             raise ProtocolError(Fault.UNAVAILABLE, f"The {HEADER} is taken. Try again.")
 
 
-def _digest(params: SendParams) -> str:
-    message = params.message
+def _digest(call: UsersCall) -> str:
+    message = call.params.message
     what_counts = [
         [part.to_wire() for part in message.parts],
-        (params.metadata or {}) | (message.metadata or {}),
-        _given_alias() if isinstance(params, AliasedSendParams) else message.task_id or None,
+        call.params.all_metadata,
+        message.task_id or None if call.alias is None else _given_alias(),
         message.context_id or None,
     ]
     return hashlib.sha256(json.dumps(what_counts, sort_keys=True).encode()).hexdigest()
@@ -107,26 +113,3 @@ def _given_alias() -> object:
         case {"params": {"id": given}} | {"id": given, "message": _}:
             return given
     return None
-
-
-def _send_again(call: Call, task: TaskRow) -> Task:
-    options = call.params.configuration or NO_OPTIONS
-    so_far = call.tasks.store.add_up(task)
-    if not options.return_immediately and so_far.status.state not in TURN_OVER:
-        rest = call.tasks.events_after(task, so_far.count, until=TURN_OVER)
-        for event in chain.from_iterable(rest):
-            so_far.add(event)
-    return so_far.task(options.history_length)
-
-
-def _stream_again(call: Call, task: TaskRow) -> Stream:
-    """The task as it stands, and the rest of its turn. Like any stream, it ends in a status."""
-    options = call.params.configuration or NO_OPTIONS
-    so_far = call.tasks.store.add_up(task)
-    status, seen = so_far.status, so_far.count
-    yield [so_far.task(options.history_length)]
-    del so_far
-    if status.state in TURN_OVER:
-        yield [StatusUpdate(task_id=task.id, context_id=task.context_id, status=status, final=True)]
-    else:
-        yield from call.tasks.events_after(task, seen, until=TURN_OVER)

@@ -8,9 +8,9 @@ from typing import Any
 import jwt
 from jwt.algorithms import has_crypto
 
-from ..errors import Fault, ProtocolError
+from ..core.errors import Fault, ProtocolError
 from ..settings import Settings
-from .auth import Refused
+from ..web.guard import Refused
 from .certificates import tls_context
 
 if not has_crypto:

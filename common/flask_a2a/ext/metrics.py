@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 
 from flask import Response
 
-from .. import queries
-from ..model import TERMINAL, State
-from ..mount import Mount
-from ..store import DURATION_BUCKETS
-from ..tasks import Tasks
+from ..core.model import TERMINAL, State
+from ..durable import queries
+from ..durable.appends import DURATION_BUCKETS
+from ..durable.tasks import DurableTasks
+from ..web.mount import Mount
 
 if TYPE_CHECKING:
     from prometheus_client import Metric
 
 
-def init_app(mount: Mount) -> None:
+def install(mount: Mount) -> None:
     mount.routes.add("GET", "/metrics", metrics)
 
 
@@ -27,7 +27,7 @@ def metrics(mount: Mount) -> Response:
 
 
 class TaskMetrics:
-    def __init__(self, tasks: Tasks) -> None:
+    def __init__(self, tasks: DurableTasks) -> None:
         self._tasks = tasks
 
     def collect(self) -> Iterator["Metric"]:

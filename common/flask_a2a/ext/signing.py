@@ -5,19 +5,22 @@ A card is signed as it leaves, so the signature covers `card_fields` and a subcl
 
 import logging
 import re
+from typing import Any
 
 from flask import Response, request
 from werkzeug.http import generate_etag
 
-from ..about import cacheable
-from ..card import CARD_PATHS
-from ..errors import Fault, ProtocolError
-from ..guard import is_loopback
-from ..http import json_reply
-from ..mount import Mount
-from ..params import Operation
+from ..core.agent import Handler
+from ..core.errors import Fault, ProtocolError
+from ..core.rpc import json_reply
+from ..core.tasks import Call
+from ..core.wire import Json, write_json
 from ..settings import missing_extra
-from ..wire import Json, write_json
+from ..web.about import cacheable
+from ..web.card import CARD_PATHS
+from ..web.guard import is_loopback
+from ..web.methods import EXTENDED_CARD
+from ..web.mount import Mount
 
 JWKS_PATH = "/.well-known/jwks.json"
 # Strict, because parsers disagree about the host of a URL such as http://a.example\@localhost.
@@ -26,20 +29,20 @@ PLAIN_URL = re.compile(r"https?://(?P<host>[\w.-]+|\[[\w:]+\])(:\d+)?(/[\w.~%/-]
 log = logging.getLogger(__name__)
 
 
-def init_app(mount: Mount) -> None:
+def install(mount: Mount) -> None:
     try:
         from .signing_key import SigningKey
     except ImportError:
         raise missing_extra("jwt", "A2A_SIGNING_KEY") from None
     assert mount.settings.signing_key
     key = SigningKey(mount.settings.signing_key)
-    _warn_of_older_security(mount.a2a.card_fields)
+    _warn_of_older_security(mount.about.card_fields)
 
     def signed(card: Json) -> Json:
         return key.signed(card, _trusted_url(mount) + JWKS_PATH)
 
     def public_card(mount: Mount) -> Response:
-        card = mount.card(mount.url())
+        card = mount.write_card(mount.url())
         reply = json_reply(signed(card))
         # An EC signature differs in each worker. So the tag leaves it out, and is a weak one.
         reply.set_etag(generate_etag(write_json([card, key.id])), weak=True)
@@ -50,11 +53,13 @@ def init_app(mount: Mount) -> None:
         reply.set_etag(key.id)
         return cacheable(reply)
 
+    def sign_extended_card(proceed: Handler, call: Call) -> Any:
+        return signed(proceed(call)) if call.method == EXTENDED_CARD else proceed(call)
+
     for path in CARD_PATHS:
         mount.routes.add("GET", path, public_card, public=True)
     mount.routes.add("GET", JWKS_PATH, public_keys, public=True)
-    extended_card = mount.operations[Operation.EXTENDED_CARD]
-    mount.operations[Operation.EXTENDED_CARD] = lambda call: signed(extended_card(call))
+    mount.middleware.append(sign_extended_card)
 
 
 def _trusted_url(mount: Mount) -> str:

@@ -12,9 +12,9 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from jwt.utils import base64url_encode
 
-from ..errors import SettingError
-from ..wire import Json, read_json, write_json
-from .canonical_card import signed_forms
+from ..core.wire import Json, read_json, write_json
+from ..settings import SettingError
+from ..web.canonical_card import signed_forms
 
 CURVES = {"secp256r1": "ES256", "secp384r1": "ES384", "secp521r1": "ES512"}
 FEWEST_RSA_BITS = 2048

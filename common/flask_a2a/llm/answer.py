@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..wire import Json, new_id, read_json
+from ..core.wire import Json, new_id, read_json
 from .faults import ServerFault
 from .messages import ChatMessage
 from .thinking import WithoutThinking

@@ -10,15 +10,15 @@ from collections.abc import Generator, Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
-from .. import trace_hooks
 from ..client.ask_order import order_of
-from ..errors import UnreadableFile, quoted
-from ..file import File
-from ..kept import LASTING, lasting_in_context
-from ..model import Message
-from ..skill import AuthRequired, Failed, InputRequired, Turn, TurnEnded
-from ..values import to_parts
-from ..wire import Json, new_id
+from ..core.errors import quoted
+from ..core.turn import AuthRequired, Failed, InputRequired, TurnEnded
+from ..core.wire import Json, new_id
+from ..durable.memory import LASTING
+from ..skills import trace_hooks
+from ..skills.file import File, Message, UnreadableFile, file_of
+from ..skills.turn import Turn
+from ..skills.values import to_parts
 from .answer import Answer, arguments_of
 from .completion import complete
 from .endpoint import Endpoint
@@ -57,7 +57,7 @@ class Chat:
         self._record["until"] = len(this_task)
         self._steps: list[ChatMessage] = self._record["steps"]
         self._asked = _retold(this_task[: self._record["after"]], records[:-1])
-        lasting = lasting_in_context(turn._run) if by_task else {}
+        lasting = turn._lasting_in_context() if by_task else {}
         self._earlier_turns = [_retold(said, lasting.get(id) or []) for id, said in by_task.items()]
 
     def run(self, max_steps: int) -> Iterator[str | File]:
@@ -170,7 +170,7 @@ def _without_broken_arguments(message: ChatMessage) -> ChatMessage:
 def _as_words(result: Any) -> tuple[str, list[File]]:
     """A tool's result as the model is told it, and the files that go to the caller."""
     parts = [] if result is None else to_parts(result, scalars_as_text=True)
-    files = [part.to_file() for part in parts if part.is_file]
+    files = [file_of(part) for part in parts if part.is_file]
     lines = [part.text for part in parts if part.text]
     lines += [json.dumps(part.data, ensure_ascii=False) for part in parts if part.is_data]
     lines += [

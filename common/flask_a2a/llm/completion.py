@@ -3,9 +3,10 @@
 from collections.abc import Generator, Sequence
 from contextlib import closing
 
-from .. import trace_hooks
-from ..skill import Rejected, Turn
-from ..wire import Json
+from ..core.turn import Rejected
+from ..core.wire import Json
+from ..skills import trace_hooks
+from ..skills.turn import Turn
 from . import faults
 from .answer import BROKEN_OFF, Answer
 from .connection import Connection

@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from ..skill import Turn
+from ..skills.turn import Turn
 from .endpoint import Endpoint
 from .faults import ServerFault
 

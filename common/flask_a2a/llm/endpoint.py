@@ -4,8 +4,7 @@ import os
 import re
 from dataclasses import dataclass, field
 
-from ..envfile import load_env_file
-from ..errors import SettingError
+from ..settings import SettingError, load_env_file
 
 DEFAULT_MODEL = "gpt-5.4-mini"
 DEFAULT_URL = "https://api.openai.com/v1"

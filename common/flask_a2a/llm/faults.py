@@ -2,7 +2,7 @@
 
 import re
 
-from ..skill import Failed
+from ..core.turn import Failed
 from .endpoint import Endpoint
 
 # No status code means "too long", so each server's own words have to be known.

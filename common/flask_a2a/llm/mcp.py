@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from ..core.turn import Failed
+from ..core.wire import Json
 from ..settings import missing_extra
-from ..skill import Failed, Turn
-from ..wire import Json
+from ..skills.turn import Turn
 
 if TYPE_CHECKING:
     from .mcp_session import Session

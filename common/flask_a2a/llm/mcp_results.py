@@ -8,8 +8,8 @@ from urllib.parse import unquote, urlsplit
 
 from mcp import types
 
-from ..file import File
-from ..skill import Failed
+from ..core.turn import Failed
+from ..skills.file import File
 
 
 def value_of(result: types.CallToolResult) -> Any:

@@ -17,9 +17,9 @@ import mcp
 from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
 
-from ..async_loop import wait_on_the_loop
-from ..skill import Failed
-from ..wire import Json
+from ..core.turn import Failed
+from ..core.wire import Json
+from ..skills.async_loop import wait_on_the_loop
 from .mcp_results import value_of
 
 log = logging.getLogger(__name__)

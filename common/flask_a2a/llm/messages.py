@@ -5,9 +5,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from ..errors import A2AError
-from ..file import File
-from ..model import Message
+from ..core.errors import A2AError
+from ..skills.file import File, Message
 from .faults import DOES_NOT_FIT, OWN_WORDS
 
 ChatMessage = dict[str, Any]

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from ..file import File
-from ..model import Message
-from ..skill import Failed, Turn
+from ..core.turn import Failed
+from ..skills.file import File, Message
+from ..skills.turn import Turn
 from .answer import Answer
 from .completion import complete
 from .endpoint import find_endpoint

@@ -10,14 +10,15 @@ from typing import Any, Protocol, runtime_checkable
 
 from pydantic import ValidationError
 
-from ..async_loop import wait_on_the_loop
 from ..client.card import RemoteSkill
 from ..client.remote import RemoteAgent
-from ..errors import Misuse, quoted
-from ..signature import read_tool_roles
-from ..skill import Rejected, Turn
-from ..typed_fields import Fields
-from ..wire import Json
+from ..core.errors import quoted
+from ..core.turn import Misuse, Rejected
+from ..core.wire import Json
+from ..skills.async_loop import wait_on_the_loop
+from ..skills.signature import read_tool_roles
+from ..skills.turn import Turn
+from ..skills.typed_fields import Fields
 
 NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 # The arguments of a skill that has no schema.

@@ -7,8 +7,7 @@ from typing import Any
 
 from flask import Flask
 
-from ..agent import A2A
-from ..app import Agent
+from ..app import A2A, Agent
 from ..client import card as cards
 from ..client.deadline import Deadline
 from ..client.following import Events
@@ -16,11 +15,13 @@ from ..client.http import Http
 from ..client.remote import RemoteAgent
 from ..client.results import RemoteTask, Update
 from ..client.tracker import Tracker
-from ..errors import A2AError
-from ..http import as_prefix
-from ..model import State
-from ..mount import Mount
+from ..core.errors import A2AError
+from ..core.model import State
+from ..durable import signals
 from ..settings import load_settings
+from ..skills.turn import Turn
+from ..web.http import as_prefix
+from ..web.mount import Mount
 from .transport import InProcessHttp
 
 __all__ = ["connect"]
@@ -50,7 +51,7 @@ def connect(
         folder = on_exit.enter_context(tempfile.TemporaryDirectory())
         mount = _private_copy(app, url_prefix, f"sqlite:///{folder}/tasks.db")
         mount.guard.identify = lambda request: user or ""
-        on_exit.callback(mount.close, grace_seconds=0)
+        on_exit.callback(mount.tasks.close, grace_seconds=0)
         # Its routes go on an app of their own, where the host's login cannot turn a call away.
         routes_alone = Flask(__name__)
         mount.routes.register(routes_alone)
@@ -62,14 +63,15 @@ def connect(
 def _private_copy(app: Flask | A2A, url_prefix: str | None, database_url: str) -> Mount:
     if isinstance(app, Flask):
         original = _find(app, url_prefix)
-        a2a, host, settings = original.a2a, app, original.settings
+        a2a: A2A = original.a2a
+        host, settings = app, original.settings
     else:
         a2a, host = app, Flask(__name__)
         settings = load_settings(app.settings_given | IGNORED_SETTINGS, {})
     own = settings.model_copy(update=IGNORED_SETTINGS | {"database_url": database_url})
-    mount = Mount(a2a, host, "", own)
+    mount = a2a.new_mount(host, "", own)
     if isinstance(a2a, Agent) and type(a2a).card is not Agent.card:
-        mount.card = a2a.card
+        mount.write_card = a2a.card
     return mount
 
 
@@ -87,10 +89,18 @@ class AgentUnderTest(RemoteAgent):
     """Raises a skill's exception where a real caller would see a failed task."""
 
     def __init__(self, mount: Mount, http: Http) -> None:
-        card = mount.card(URL)
+        card = mount.write_card(URL)
         super().__init__(URL, card, list(cards.interfaces(card, URL)), http)
-        self._crashes: dict[str | None, BaseException] = {}
-        mount.on_crash.append(self._crashes.__setitem__)
+        self._turns: set[Turn] = set()  # Those that are running, or whose crash is not yet raised.
+        signals.turn_started.connect(self._note_start, mount.tasks)
+        signals.turn_ended.connect(self._note_end, mount.tasks)
+
+    def _note_start(self, tasks: object, turn: Turn) -> None:
+        self._turns.add(turn)
+
+    def _note_end(self, tasks: object, turn: Turn) -> None:
+        if not turn.error:
+            self._turns.discard(turn)
 
     def get(self, task: RemoteTask | str, **options: Any) -> RemoteTask:
         found = super().get(task, **options)
@@ -107,9 +117,11 @@ class AgentUnderTest(RemoteAgent):
             raise
 
     def _raise_if_crashed(self, task_id: str | None, state: State) -> None:
-        if state is State.FAILED and task_id in self._crashes:
-            raise self._crashes.pop(task_id)
+        if state is State.FAILED:
+            self.raise_any_crash(task_id)
 
-    def raise_any_crash(self) -> None:
-        if self._crashes:
-            raise self._crashes.popitem()[1] from None
+    def raise_any_crash(self, task_id: str | None = None) -> None:
+        for turn in self._turns.copy():
+            if turn.error and task_id in (None, turn.task_id):
+                self._turns.discard(turn)
+                raise turn.error

@@ -14,8 +14,8 @@ from typing import Any
 
 from flask import Flask, request, request_finished
 
-from ...mount import Mount
-from ...wire import Json, WireObject
+from ...core.wire import Json, WireObject
+from ...web.mount import Mount
 
 MARK_HEADER = "X-Bridge-Mark"
 # The workers share one pipe from the bridge. Its answers have one size, so each is read whole.
@@ -34,8 +34,7 @@ class BridgeSetup(WireObject):
 
 def plug_in(mount: Mount, tenant: str, port: int, mark: str) -> None:
     """The tenant is the name by which a call picks this agent, if the port serves several."""
-    # It comes first, so that the other edits see every interface.
-    mount.card_edits.insert(0, partial(_add_interface, mount, port, tenant))
+    mount.card_edits.append(partial(_add_interface, mount, port, tenant))
     request_finished.connect(partial(_hear_the_bridge_out, mark), mount.app, weak=False)
 
 

@@ -19,10 +19,10 @@ from google.protobuf.descriptor import MethodDescriptor
 from grpc.aio import ServicerContext
 from grpc_reflection.v1alpha import reflection
 
-from ...errors import Fault, ProtocolError, quoted
-from ...refusals import BY_HTTP_STATUS
-from ...rpc import write_request
-from ...wire import Json, write_json
+from ...core.errors import Fault, ProtocolError, quoted
+from ...core.wire import Json, write_json
+from ...web.jsonrpc import write_request
+from ...web.refusals import BY_HTTP_STATUS
 from . import MARK_HEADER, BridgeSetup, protojson
 
 SERVICE = a2a_pb2.DESCRIPTOR.services_by_name["A2AService"]
@@ -144,7 +144,7 @@ def _reply(method: MethodDescriptor, body: bytes | str, http_status: int = 200) 
             info.get("reason") in Fault.__members__
         ):
             error = ProtocolError(Fault[info["reason"]], refusal["message"])
-            error.task_id = info.get("metadata", {}).get("taskId")
+            error.info = info
             raise error
     # The app that holds the agent has answered in its place, perhaps with a login page.
     fault = BY_HTTP_STATUS.get(http_status, Fault.INTERNAL_ERROR)
@@ -156,5 +156,5 @@ async def _refuse(context: ServicerContext, error: ProtocolError) -> None:
     if error.fault is Fault.OUTCOME_UNKNOWN:  # Clients retry UNAVAILABLE, and would send twice.
         code = grpc.StatusCode.UNKNOWN
     message = str(error).encode()[:MAX_ERROR_BYTES].decode(errors="ignore")
-    status = protojson.write_status(code.value[0], message, error.to_jsonrpc()["data"])
+    status = protojson.write_status(code.value[0], message, [error.info])
     await context.abort(code, message, (("grpc-status-details-bin", status),))

@@ -10,8 +10,8 @@ from google.protobuf.message_factory import GetMessageClass
 from google.rpc.error_details_pb2 import ErrorInfo
 from google.rpc.status_pb2 import Status
 
-from ...errors import Fault, ProtocolError
-from ...wire import Json
+from ...core.errors import Fault, ProtocolError
+from ...core.wire import Json
 
 LARGEST_EXACT_INTEGER = 2**53
 

@@ -10,14 +10,14 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakSet
 
-from ...database import StoreUnavailable
-from ...mount import Mount
+from ...durable.database import StoreUnavailable
+from ...web.mount import Mount
 
 MOUNTS: WeakSet[Mount] = WeakSet()
 HOOKED: WeakSet[Any] = WeakSet()
 
 
-def init_app(mount: Mount) -> None:
+def install(mount: Mount) -> None:
     MOUNTS.add(mount)
     _add_hooks()
 
@@ -47,13 +47,13 @@ def _start(worker: Any) -> None:
 
     mounts = list(MOUNTS)
     readers.drop_when_stalled(worker, mounts)
-    heartbeat.keep_up_during_tasks(worker, mounts)
+    heartbeat.beat_during_tasks(worker, mounts)
     stop_serving = stopping.prepare(worker, signal.getsignal(signal.SIGTERM))
 
     def terminated(*_: Any) -> None:
         signal.signal(signal.SIGTERM, lambda *_: None)  # It often comes twice.
         for mount in MOUNTS:
-            mount.start_grace()
+            mount.tasks.start_grace()
         stop_serving()
 
     signal.signal(signal.SIGTERM, terminated)
@@ -62,7 +62,7 @@ def _start(worker: Any) -> None:
     # Takes up queued tasks and webhooks, without waiting for a first request.
     for mount in mounts:
         with suppress(StoreUnavailable):
-            mount.start()
+            mount.tasks.open()
 
 
 def _close(worker: Any) -> None:
@@ -71,7 +71,7 @@ def _close(worker: Any) -> None:
     for listener in worker.sockets:
         listener.close()
     for mount in MOUNTS:
-        mount.start_grace()
+        mount.tasks.start_grace()
     for agent in {mount.a2a for mount in MOUNTS}:
         agent.close()  # Not the mount's, since an author may override this one.
 

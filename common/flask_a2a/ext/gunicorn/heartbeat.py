@@ -11,15 +11,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from ...mount import Mount
-from ...runner import Runner
+from ...web.mount import Mount
 
 
-def keep_up_during_tasks(worker: Any, mounts: Sequence[Mount]) -> None:
-    runners: list[Runner] = []
-    for mount in mounts:
-        mount.on_start.append(lambda tasks, _: runners.append(tasks.runner))
-
+def beat_during_tasks(worker: Any, mounts: Sequence[Mount]) -> None:
     start_thread, sleep = _thread.start_new_thread, time.sleep
     if monkey := sys.modules.get("gevent.monkey"):  # A greenlet would be held up too.
         start_thread = monkey.get_original("_thread", "start_new_thread")
@@ -29,8 +24,8 @@ def keep_up_during_tasks(worker: Any, mounts: Sequence[Mount]) -> None:
         with suppress(ValueError, OSError):  # The worker has closed the file, on its way out.
             while True:
                 sleep(0.5)
-                now = time.monotonic()
-                if any(run.deadline > now for runner in runners for run in runner.runs.copy()):
+                nodes = [node for mount in mounts if (node := mount.tasks.open_node)]
+                if any(turn.seconds_left for node in nodes for turn in node.runner.running.copy()):
                     worker.tmp.notify()
 
     start_thread(beat, ())

@@ -14,7 +14,7 @@ from typing import Any
 
 from flask import Flask, request, request_started
 
-from ...mount import Mount
+from ...web.mount import Mount
 
 SECONDS = "flask_a2a.stalled_reader_seconds"
 SLICE_BYTES = 32 * 1024

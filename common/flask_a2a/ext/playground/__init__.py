@@ -7,8 +7,8 @@ from pathlib import Path, PurePath
 from flask import Response, abort, request, send_from_directory
 from jinja2 import Environment, FileSystemLoader
 
-from ...about import introduction
-from ...mount import Mount
+from ...web.about import introduction
+from ...web.mount import Mount
 from . import conversations, markdown
 
 FOLDER = Path(__file__).with_name("files")
@@ -27,7 +27,7 @@ POLICY = (
 )
 
 
-def init_app(mount: Mount) -> None:
+def install(mount: Mount) -> None:
     mount.routes.add("GET", "/", home, public=True)
     mount.routes.add("GET", "/playground/<name>", asset, public=True)
     # What the page needs and A2A has no call for.
@@ -41,7 +41,7 @@ def home(mount: Mount) -> Response:
     return page_for_browsers(
         introduction(mount),
         "agent.html",
-        title=mount.card(mount.url())["name"],
+        title=mount.write_card(mount.url())["name"],
         settings=mount.settings,
         versions=mount.dialects.served,
         longest_markdown=markdown.MOST_CHARACTERS,

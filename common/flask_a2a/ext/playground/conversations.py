@@ -3,14 +3,14 @@
 from flask import Response, request
 from pydantic import Field, ValidationError
 
-from ... import queries
-from ...errors import Fault, ProtocolError, quoted
-from ...guard import current_user
-from ...http import json_reply
-from ...model import Message, State
-from ...mount import Mount
-from ...store import Store, TaskRow
-from ...wire import Id, Json, WireObject
+from ...core.errors import Fault, ProtocolError, quoted
+from ...core.model import Id, Message, State, text_of
+from ...core.rpc import json_reply
+from ...core.wire import Json, WireObject
+from ...durable import queries
+from ...durable.store import Store, TaskRow
+from ...web.guard import current_user
+from ...web.mount import Mount
 
 PAGE_SIZE = 20
 TITLE_LENGTH = 80
@@ -77,7 +77,8 @@ def _summary(store: Store, context: queries.Context) -> Json | None:
 
 
 def _first_message(store: Store, task: TaskRow) -> Message | None:
-    return next((each for each in store.events(task, limit=1) if isinstance(each, Message)), None)
+    events = store.log_of(task).read(limit=1)
+    return next((each for each in events if isinstance(each, Message)), None)
 
 
 def _title(message: Message | None) -> str:
@@ -89,7 +90,7 @@ def _title(message: Message | None) -> str:
         other = ", ".join(f"{name}: {value}" for name, value in pairs)
     else:
         other = part.filename or ""
-    return (message.text.strip() or other or "A message")[:TITLE_LENGTH]
+    return (text_of(message.parts).strip() or other or "A message")[:TITLE_LENGTH]
 
 
 def _known_as(store: Store, task: TaskRow) -> str:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 from flask import Response
 
-from ...errors import Fault, ProtocolError
-from ...http import json_reply, read_body
-from ...mount import Mount
+from ...core.errors import Fault, ProtocolError
+from ...core.rpc import json_reply
+from ...web.http import read_body
+from ...web.mount import Mount
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -18,19 +19,20 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 MOST_CHARACTERS = 50_000
+EXAMPLE = '{"text": "some Markdown"}'
 PROSE = {"paragraph_open", "paragraph_close", "inline", "text", "softbreak", "hardbreak"}
 WEB_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
 TIMES_SIGN = re.compile(r"(?<=[0-9A-Za-z)])\*+(?=[0-9A-Za-z(])")
 
 
 def rendered(mount: Mount) -> Response:
-    match read_body(mount.settings):
+    match read_body(mount.settings, EXAMPLE):
         case {"text": str(text)} if len(text) <= MOST_CHARACTERS:
             return json_reply({"html": to_html(text)})
         case {"text": str()}:
             problem = f"The text is over the limit of {MOST_CHARACTERS} characters."
             raise ProtocolError(Fault.TOO_LARGE, problem)
-    raise ProtocolError(Fault.INVALID_PARAMS, 'Send {"text": "some Markdown"}.')
+    raise ProtocolError(Fault.INVALID_PARAMS, f"Send {EXAMPLE}.")
 
 
 def to_html(text: str) -> str | None:

@@ -14,8 +14,9 @@ from typing import Any
 
 from opentelemetry import trace
 
-from ...errors import SettingError, quoted
-from . import host_has_provider, warn_of
+from ...core.errors import quoted
+from ...settings import SettingError
+from .switches import host_has_provider, warn_of
 
 FLUSH_SECONDS = 3
 

@@ -6,29 +6,30 @@ message, so only its kind is recorded.
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from flask import Response, after_this_request, request
 from opentelemetry import context, trace
 from opentelemetry.trace import Span, SpanKind, StatusCode
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from ... import trace_hooks
-from ...dialect import Dialect
-from ...errors import ProtocolError
-from ...model import INTERRUPTED, Event, State, Task
-from ...mount import Mount
-from ...operations import Call
-from ...params import STREAMING
-from ...skill import AuthRequired, InputRequired
-from ...store import TaskRow
-from ...tasks import Stream
-from ...wire import Json
+from ...core.agent import Handler
+from ...core.errors import ProtocolError
+from ...core.log import Stream
+from ...core.model import Event, State, Task
+from ...core.turn import AuthRequired, InputRequired
+from ...core.wire import Json
+from ...durable import signals
+from ...durable.tasks import UsersCall
+from ...skills import trace_hooks
+from ...skills.turn import Turn
+from ...web.methods import STREAMING
+from ...web.mount import Mount
+from ...web.routes import refused
 from .provider import destination
 
 if TYPE_CHECKING:
@@ -36,43 +37,85 @@ if TYPE_CHECKING:
     from ...llm.endpoint import Endpoint
 
 W3C = TraceContextTextMapPropagator()  # It reads and writes traceparent and tracestate.
-METHOD_NAMES = Dialect().method_names
 HAS_SPAN = "flask_a2a.has_span"
 
 
 def trace_agent(mount: Mount) -> None:
-    turns = TurnSpans(mount)
-    mount.perform = partial(_perform, mount.perform)
-    mount.routes.on_refusal.append(partial(_refused_unread, mount))
-    mount.around_turn.append(turns.around)
-    mount.on_crash.append(turns.note_crash)
-    mount.on_start.append(_prepare)
-    mount.on_close.append(lambda: destination().flush())
+    spans = AgentSpans(mount.name)
+    mount.middleware.append(spans.around_call)
+    refused.connect(spans.note_refusal, mount.routes)
+    signals.turn_started.connect(spans.start_turn, mount.tasks)
+    signals.turn_ended.connect(spans.end_turn, mount.tasks)
+    signals.opened.connect(_prepare, mount.tasks)
+    signals.closed.connect(_flush, mount.tasks)
     trace_hooks.current = SpanHooks()
 
 
-def _prepare(*_: object) -> None:
+def _prepare(tasks: object, node: object) -> None:
     destination()  # So the first call does not wait for the SDK to load.
 
 
-# Calls.
+def _flush(tasks: object) -> None:
+    destination().flush()
 
 
-def _perform(perform: Callable[[Call], Any], call: Call) -> Any:
-    span = _start_call(call.mount, METHOD_NAMES[call.operation])
-    span.set_attribute("a2a.protocol.version", call.dialect.version)
-    try:
-        with _as_current(span):
-            call.notes["trace"] = trace_hooks.current.headers()  # The turn may run elsewhere.
-            result = perform(call)
-    except BaseException as error:
-        _end(span, error)
-        raise
-    if call.operation in STREAMING:
-        return _ending_with_the_reply(span, result)
-    _note_task(span, result)
-    span.end()
-    return result
+class AgentSpans:
+    """The spans of one agent's calls and turns."""
+
+    def __init__(self, agent: str) -> None:
+        self._agent = agent
+        self._of_turns: WeakKeyDictionary[Turn, Span] = WeakKeyDictionary()
+
+    def around_call(self, proceed: Handler, call: UsersCall) -> Any:
+        span = self._start_call(call.method)
+        span.set_attribute("a2a.protocol.version", call.version)
+        try:
+            with _as_current(span):
+                call.notes["trace"] = trace_hooks.current.headers()  # The turn may run elsewhere.
+                result = proceed(call)
+        except BaseException as error:
+            _end(span, error)
+            raise
+        if call.method in STREAMING:
+            return _ending_with_the_reply(span, result)
+        _note_task(span, result)
+        span.end()
+        return result
+
+    def note_refusal(self, routes: object, error: Exception) -> None:
+        """For a request that never became a call, such as one with no credentials."""
+        if HAS_SPAN not in request.environ:
+            _end(self._start_call(f"{request.method} {request.url_rule}"), error)
+
+    def _start_call(self, name: str) -> Span:
+        request.environ[HAS_SPAN] = True
+        # An app that traces its own requests has read the headers already.
+        is_in_a_span = trace.get_current_span().get_span_context().is_valid
+        parent = None if is_in_a_span else W3C.extract(request.headers)
+        attributes = {"gen_ai.agent.name": self._agent, "http.route": str(request.url_rule)}
+        return destination().tracer.start_span(name, parent, SpanKind.SERVER, attributes)
+
+    def start_turn(self, tasks: object, turn: Turn) -> None:
+        parent = W3C.extract(turn.notes.get("trace", {}))
+        span = destination().tracer.start_span(f"invoke_agent {self._agent}", parent)
+        attributes = {
+            "gen_ai.operation.name": "invoke_agent",
+            "gen_ai.agent.name": self._agent,
+            "gen_ai.conversation.id": turn.context_id,
+            "a2a.skill.id": turn.log.skill_id,
+            "a2a.task.id": turn.task_id,
+        }
+        _set(span, attributes)
+        context.attach(trace.set_span_in_context(span))  # The turn has a Context of its own.
+        self._of_turns[turn] = span
+
+    def end_turn(self, tasks: object, turn: Turn) -> None:
+        span = self._of_turns.pop(turn)
+        # A turn has no outcome if its task was ended elsewhere, as by a cancel.
+        span.set_attribute("a2a.turn.outcome", str(turn.outcome or "stopped"))
+        if turn.error or turn.outcome is State.FAILED:
+            _mark(span, _kind_of(turn.error) if turn.error else "Failed")
+        span.end()
 
 
 def _ending_with_the_reply(span: Span, stream: Stream) -> Stream:
@@ -94,64 +137,9 @@ def _ending_with_the_reply(span: Span, stream: Stream) -> Stream:
     return chain(iter([next(events)]), events)
 
 
-def _refused_unread(mount: Mount, error: Exception) -> None:
-    """A request that never became a Call, such as one with no credentials or with bad params."""
-    if HAS_SPAN not in request.environ:
-        _end(_start_call(mount, f"{request.method} {request.url_rule}"), error)
-
-
-def _start_call(mount: Mount, name: str) -> Span:
-    request.environ[HAS_SPAN] = True
-    # An app that traces its own requests has read the headers already.
-    is_in_a_span = trace.get_current_span().get_span_context().is_valid
-    parent = None if is_in_a_span else W3C.extract(request.headers)
-    attributes = {"gen_ai.agent.name": mount.a2a.profile.name, "http.route": str(request.url_rule)}
-    return destination().tracer.start_span(name, parent, SpanKind.SERVER, attributes)
-
-
 def _note_task(span: Span, result: object) -> None:
     if isinstance(result, Task):
         _set(span, {"a2a.task.id": result.id, "gen_ai.conversation.id": result.context_id})
-
-
-# Turns.
-
-
-class TurnSpans:
-    def __init__(self, mount: Mount) -> None:
-        self._agent = mount.a2a.profile.name
-        self._crashes: dict[str, str] = {}  # The kind of exception, by task.
-
-    @contextmanager
-    def around(self, task: TaskRow) -> Iterator[None]:
-        parent = W3C.extract(json.loads(task.call_notes).get("trace", {}))
-        attributes = {
-            "gen_ai.operation.name": "invoke_agent",
-            "gen_ai.agent.name": self._agent,
-            "gen_ai.conversation.id": task.context_id,
-            "a2a.skill.id": task.skill,
-        }
-        if task.is_stored:
-            attributes["a2a.task.id"] = task.id
-        name = f"invoke_agent {self._agent}"
-        span = destination().tracer.start_span(name, parent, attributes=attributes)
-        # Never detached: the turn has a Context of its own, and may end on another thread.
-        context.attach(trace.set_span_in_context(span))
-        with _ending(span):
-            yield
-            self._note_outcome(span, task)
-
-    def note_crash(self, task_id: str, error: BaseException) -> None:
-        self._crashes[task_id] = _kind_of(error)
-
-    def _note_outcome(self, span: Span, task: TaskRow) -> None:
-        # Our copy of the task is still working if it was ended elsewhere, as by a cancel.
-        outcome = "stopped" if task.state is State.WORKING else task.state.value
-        span.set_attribute("a2a.turn.outcome", outcome)
-        if task.state in INTERRUPTED:  # Any crash is that of the task's next turn.
-            return
-        if (crash := self._crashes.pop(task.id, None)) or task.state is State.FAILED:
-            _mark(span, crash or "Failed")
 
 
 # What client/ and llm/ do.

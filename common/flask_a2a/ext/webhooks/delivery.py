@@ -15,15 +15,17 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from urllib.parse import urlsplit
 
-from ...database import StoreUnavailable
-from ...dialect import Dialect
-from ...model import TERMINAL, Event, Task, TaskSoFar
-from ...params import Webhook
+from ...core.log import TaskSoFar
+from ...core.model import TERMINAL, Event
+from ...core.rpc import write_event
+from ...core.wire import Json, write_json
+from ...durable.appends import IS_TERMINAL
+from ...durable.database import StoreUnavailable
+from ...durable.store import SqlLog, Store
 from ...settings import Settings
-from ...store import IS_TERMINAL, Store, TaskRow
-from ...wire import Json, write_json
-from .configs import is_allowed
-from .posting import POST_SECONDS, Poster, receiver_of
+from ...web.dialect import Dialect
+from ...web.methods import Webhook
+from .posting import POST_SECONDS, Poster, is_allowed, receiver_of
 
 log = logging.getLogger(__name__)
 
@@ -59,19 +61,18 @@ class Cursor:
 class Past:
     """A task as it stood after each event. The log is read only for a version that sends that."""
 
-    def __init__(self, store: Store, task: TaskRow) -> None:
-        self._store = store
-        self._task = task
-        self._so_far = TaskSoFar(task.id, task.context_id)
+    def __init__(self, log: SqlLog) -> None:
+        self._log = log
+        self._so_far = TaskSoFar(log.id, log.context_id)
 
     @cached_property
     def _events(self) -> list[Event]:
-        return self._store.events(self._task)
+        return self._log.read()
 
-    def task(self, seq: int) -> Task:
-        for event in self._events[self._so_far.count : seq]:
+    def task(self, seq: int) -> Json:
+        for event in self._events[self._so_far.seq : seq]:
             self._so_far.add(event)
-        return self._so_far.task()
+        return self._so_far.task().to_wire()
 
 
 class Pusher:
@@ -119,7 +120,11 @@ class Pusher:
                 to_host[cursor.host] += 1
                 to_url[cursor.url] += 1
                 sending[cursor.key] = self._sending[cursor.key] = self._waiting.pop(cursor.key)
-                threading.Thread(target=self._deliver, args=[cursor], daemon=True).start()
+                try:
+                    threading.Thread(target=self._deliver, args=[cursor], daemon=True).start()
+                except RuntimeError:  # There is no thread to be had. It is taken again later.
+                    del self._sending[cursor.key]
+                    raise
 
     def _deliver(self, cursor: Cursor) -> None:
         try:
@@ -134,11 +139,12 @@ class Pusher:
     def _catch_up(self, cursor: Cursor) -> None:
         if not (task := self.store.get(cursor.task)):
             return
-        events = self.store.events(task, after=cursor.delivered)
-        past, last = Past(self.store, task), cursor.delivered + len(events)
+        task_log = self.store.log_of(task)
+        events = task_log.read(after=cursor.delivered)
+        past, last = Past(task_log), cursor.delivered + len(events)
         for seq, event in enumerate(events, cursor.delivered + 1):
-            dialect = self._dialects[cursor.version]
-            payload = dialect.write_push(event, partial(past.task, seq), task.alias or task.id)
+            write_push = self._dialects[cursor.version].write_push
+            payload = write_push(write_event(event), partial(past.task, seq), task.alias or task.id)
             if payload is None:
                 continue
             if not self._post(cursor, payload):

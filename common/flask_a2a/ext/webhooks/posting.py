@@ -7,7 +7,7 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPException
 from urllib.parse import urlsplit
@@ -20,6 +20,21 @@ from ..certificates import tls_context
 
 CONNECT_SECONDS = 4
 POST_SECONDS = 10
+
+
+def is_allowed(url: str, hosts: Collection[str]) -> bool:
+    """Whether the URL's authority is, to the letter, a listed host or host:port.
+
+    Parsers disagree over user names, backslashes and escapes. None of those can match a host.
+    """
+    try:
+        parts = urlsplit(url)
+        port = parts.port or {"http": 80, "https": 443}[parts.scheme]
+    except (ValueError, KeyError):
+        return False
+    host = parts.netloc.lower().removesuffix(f":{port}")
+    plain = url.isprintable() and url.lower().startswith(("http://", "https://"))
+    return plain and (host in hosts or f"{host}:{port}" in hosts)
 
 
 def receiver_of(url: str) -> tuple[str, int]:

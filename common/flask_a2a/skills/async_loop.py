@@ -1,0 +1,89 @@
+"""The one event loop that all of a process's async skills share. It starts on first use."""
+
+import _thread
+import asyncio
+import os
+import sys
+import threading
+import time
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import TypeVar
+
+Job = Callable[[], None]
+Result = TypeVar("Result")
+
+# For asyncio.to_thread. Its own pool has so few that skills which ask each other would deadlock.
+MAX_THREADS = 10_000
+
+_started: list[asyncio.AbstractEventLoop] = []
+_starting = threading.Lock()
+os.register_at_fork(after_in_child=_started.clear)
+
+
+def shared_loop() -> asyncio.AbstractEventLoop:
+    with _starting:
+        if not _started:
+            _start_real_thread(_run_for_ever)
+            while not _started:
+                time.sleep(0.001)
+    return _started[0]
+
+
+def _run_for_ever() -> None:
+    loop = asyncio.new_event_loop()
+    loop.set_default_executor(ThreadPoolExecutor(MAX_THREADS))
+    _started.append(loop)
+    while True:
+        with suppress(SystemExit, KeyboardInterrupt):  # One skill must not end all the others.
+            loop.run_forever()
+
+
+def is_on_the_loop() -> bool:
+    try:
+        return asyncio.get_running_loop() in _started and asyncio.current_task() is not None
+    except RuntimeError:
+        return False
+
+
+def _is_gevent_patched() -> bool:
+    monkey = sys.modules.get("gevent.monkey")
+    return bool(monkey and monkey.is_module_patched("threading"))
+
+
+def _start_real_thread(job: Job) -> None:
+    """gevent's threads share one real thread, where a loop would make `asyncio.run` raise."""
+    if _is_gevent_patched():
+        from gevent import monkey
+
+        monkey.get_original("_thread", "start_new_thread")(job, ())
+    else:
+        _thread.start_new_thread(job, ())
+
+
+def callable_from_the_loop(job: Job) -> Job:
+    """Under gevent, a job that wakes a greenlet has to run on the real thread that calls this."""
+    if not _is_gevent_patched():
+        return job
+    import gevent
+
+    return partial(gevent.get_hub().loop.run_callback_threadsafe, gevent.spawn, job)
+
+
+def wait_on_the_loop(awaitable: Awaitable[Result], sleep: Callable[[float], None]) -> Result:
+    """From a thread: runs it on the loop. If `sleep` raises, as a turn's does, it is cancelled."""
+
+    async def run() -> Result:
+        return await awaitable
+
+    future = asyncio.run_coroutine_threadsafe(run(), shared_loop())
+    try:
+        pause = 0.001
+        while not future.done():
+            sleep(pause)
+            pause = min(pause * 2, 0.1)
+        return future.result()
+    finally:
+        future.cancel()

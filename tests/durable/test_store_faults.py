@@ -1,0 +1,286 @@
+"""A store that fails gives a clear error, and the server recovers with no restart."""
+
+import json
+import os
+import resource
+import signal
+import sqlite3
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import psycopg
+import pytest
+import requests
+
+from flask_a2a import A2AError
+from support.deployments import PGBOUNCER, POSTGRESQL, STORES, deploy
+from support.servers import COMMAND, LAB, clean_environment, eventually, program
+from support.services import PASSWORD
+from support.wire import Caller, state, text
+
+
+def connect(lab):
+    if lab.postgresql:
+        return closing(psycopg.connect(lab.postgresql.url, autocommit=True))
+    return closing(sqlite3.connect(lab.folder / "a2a-tasks.db", isolation_level=None))
+
+
+def children(pid):
+    return [int(each) for each in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+@contextmanager
+def full_disk(lab):
+    """No file of the servers' may grow past the size that SQLite's log has now."""
+    workers = [pid for server in lab.servers for pid in children(server.process.pid)]
+    size = (lab.folder / "a2a-tasks.db-wal").stat().st_size
+
+    def limit(size):
+        for pid in workers:
+            resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    limit(size)
+    yield
+    limit(resource.RLIM_INFINITY)
+
+
+@contextmanager
+def locked(lab):
+    with connect(lab) as other_program:
+        lock = "BEGIN; LOCK tasks, store_format IN EXCLUSIVE MODE"
+        other_program.execute(lock if lab.postgresql else "BEGIN IMMEDIATE")
+        yield
+
+
+@contextmanager
+def restart(lab):
+    lab.postgresql.stop()
+    yield
+    lab.postgresql.start()
+
+
+@contextmanager
+def frozen(lab):
+    """PostgreSQL keeps its connections open, and answers on none of them."""
+    postmaster = lab.postgresql.process.pid
+    os.kill(postmaster, signal.SIGSTOP)
+    backends = children(postmaster)
+    try:
+        for pid in backends:
+            os.kill(pid, signal.SIGSTOP)
+        yield
+    finally:
+        for pid in [*backends, postmaster]:
+            os.kill(pid, signal.SIGCONT)
+
+
+@pytest.mark.parametrize(
+    ("kind", "fault"),
+    [
+        pytest.param(
+            "sqlite",
+            full_disk,
+            marks=pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="Needs Linux"),
+        ),
+        ("sqlite", locked),
+        pytest.param("postgresql", locked, marks=pytest.mark.external),
+        pytest.param("postgresql-pgbouncer", locked, marks=pytest.mark.external),
+        pytest.param("postgresql", restart, marks=pytest.mark.external),
+        pytest.param("postgresql-gevent", restart, marks=pytest.mark.external),
+        pytest.param("postgresql-celery", restart, marks=pytest.mark.external),
+    ],
+)
+def test_a_fault_gives_503_and_then_acknowledged_tasks_carry_on(kind, fault, tmp_path):
+    """The fault outlasts the lease, and still no process takes the running task for dead."""
+    lease = 1.5
+    with deploy(kind, tmp_path, A2A_LEASE_SECONDS=lease) as lab:
+        caller = Caller(lab.urls[0])
+        done, running = caller.send("before"), caller.start("gate", skill="gated")
+        eventually(lambda: text(caller.get(running)) == "A")
+        with fault(lab), ThreadPoolExecutor(12) as pool:
+            began = time.monotonic()
+            health = pool.submit(requests.get, f"{caller.url}/health")
+            sends = [pool.submit(caller.post, "send", caller.params("during")) for _ in range(10)]
+            for reply in (each.result() for each in [health, *sends]):
+                assert (reply.status_code, reply.headers["Retry-After"]) == (503, "1")
+                assert "The task store is unavailable" in reply.text
+            assert time.monotonic() - began < 15
+            time.sleep(max(began + 1.5 * lease - time.monotonic(), 0))
+            (tmp_path / "gate").touch()
+        for url in lab.urls:
+            eventually(lambda url=url: requests.get(f"{url}/health").ok)
+        eventually(lambda: state(caller.get(running)) != "working")
+        assert (state(caller.get(running)), text(caller.get(running))) == ("completed", "AB")
+        assert caller.get(done["id"]) == done
+        assert text(caller.send("after")) == "after"
+        assert caller.call("ListTasks", {})["totalSize"] == 3
+        assert "Traceback" not in lab.log
+        assert PASSWORD not in lab.log
+
+
+@pytest.mark.external
+@pytest.mark.parametrize(
+    ("kind", "fault"),
+    [
+        ("sqlite", locked),
+        ("postgresql", restart),
+        ("postgresql", frozen),
+        ("postgresql-pgbouncer", restart),
+        ("postgresql-celery", restart),
+    ],
+)
+def test_a_waiting_send_names_its_task_in_an_outage_and_curl_does_not_retry(kind, fault, tmp_path):
+    with deploy(kind, tmp_path, servers=1, workers=1) as lab:
+        caller = Caller(lab.urls[0])
+        params = caller.params("4", skill="blocking")
+        call = {"jsonrpc": "2.0", "id": 7, "method": "SendMessage", "params": params}
+        curl = [program("curl"), "-sS", "--retry", "5", "--max-time", "60", "--json"]
+        sends = [
+            subprocess.Popen([*curl, json.dumps(body), caller.url + path], stdout=subprocess.PIPE)
+            for path, body in {"/": call, "/message:send": params}.items()
+        ]
+        for send in sends:
+            lab.stack.enter_context(send)
+            lab.stack.callback(send.kill)
+        eventually(lambda: len(lab.lines("runs.txt")) == 2)
+        with fault(lab):
+            began = time.monotonic()
+            eventually(lambda: all(send.poll() is not None for send in sends), seconds=30)
+            print(f"Answered after {time.monotonic() - began:.1f} s")
+        jsonrpc, rest = (json.load(send.stdout)["error"] for send in sends)
+        named = [info["metadata"]["taskId"] for info in [*jsonrpc["data"], *rest["details"]]]
+        eventually(lambda: requests.get(f"{caller.url}/health").ok)
+        for task_id in named:
+            eventually(lambda task_id=task_id: text(caller.get(task_id)) == "awake")
+        assert sorted(lab.lines("runs.txt")) == sorted(named)
+        assert caller.call("ListTasks", {})["totalSize"] == 2
+        assert "Traceback" not in lab.log
+
+
+def test_an_idle_agent_notices_that_an_outage_is_over(make_agent, tmp_path, monkeypatch):
+    """Or the next outage would count from the start of this one, and its callers would not wait."""
+    monkeypatch.setattr("flask_a2a.durable.sqlite.BUSY_SECONDS", 0.1)
+    app = make_agent(database_url=f"sqlite:///{tmp_path}/tasks.db")
+    app.skill(id="echo")(lambda turn: turn.text)
+    store = app.mount.tasks.store
+    with closing(sqlite3.connect(tmp_path / "tasks.db", isolation_level=None)) as other_program:
+        other_program.execute("BEGIN IMMEDIATE")
+        assert app.test_client().get("/health").status_code == 503
+        assert store.seconds_down
+    eventually(lambda: not store.seconds_down)
+
+
+@pytest.mark.parametrize("kind", [POSTGRESQL, PGBOUNCER])
+def test_a_read_of_a_locked_table_gives_503_in_a_few_seconds(kind, tmp_path):
+    with deploy(kind, tmp_path, servers=1) as lab, connect(lab) as other_program:
+        caller = Caller(lab.urls[0])
+        task = caller.send("hi")
+        other_program.execute("BEGIN; LOCK events")
+        reply = caller.post("get", {"id": task["id"]})
+        assert (reply.status_code, "LockNotAvailable" in reply.text) == (503, True)
+        assert reply.elapsed.total_seconds() < 8
+        other_program.execute("COMMIT")
+        assert caller.get(task["id"]) == task
+
+
+@pytest.mark.external
+def test_nodes_share_pgbouncers_connections_and_leave_no_setting_on_them(tmp_path):
+    with deploy("postgresql-pgbouncer", tmp_path) as lab, ThreadPoolExecutor(10) as pool:
+        first, second = map(Caller, lab.urls)
+        words = [f"It's 100% {number}? \\ 日本語" for number in range(100)]
+        tasks = list(pool.map(lambda each: first.send(each, context=each), words))
+        assert [text(second.get(task["id"])) for task in tasks] == words
+        assert second.call("ListTasks", {"contextId": words[0]})["totalSize"] == 1
+        with psycopg.connect(lab.environment["A2A_DATABASE_URL"], prepare_threshold=None) as other:
+            for _ in range(8):
+                assert other.execute("SHOW lock_timeout").fetchone() == ("0",)
+                other.commit()
+        assert "WARNING" not in lab.log + (lab.postgresql.folder / "log").read_text()
+
+
+@pytest.mark.external
+def test_a_timeout_in_the_urls_options_takes_the_place_of_ours(tmp_path, lab_agent):
+    with deploy("postgresql", tmp_path, servers=0) as lab:
+        agent = lab_agent(database_url=f"{lab.postgresql.url}?options=-c%20lock_timeout%3D7s")
+        database = agent.mount.tasks.store.database
+        assert database.query("SHOW lock_timeout") == [("7s",)]
+        assert database.write(lambda execute: execute("SHOW lock_timeout")) == [("7s",)]
+        agent.close()
+
+
+def failed_start(lab, **changes):
+    env = clean_environment(**lab.environment | changes)
+    command = [*COMMAND, "serve", LAB, "--port", "0"]
+    ran = subprocess.run(command, env=env, capture_output=True, text=True, timeout=60)
+    assert (ran.returncode, "Traceback" in ran.stderr) == (1, False)
+    assert "A2A_DATABASE_URL" in ran.stderr
+    assert PASSWORD not in ran.stdout + ran.stderr
+    return ran.stderr
+
+
+@pytest.mark.parametrize("kind", STORES)
+def test_a_store_of_a_newer_format_is_refused_and_left_untouched(kind, tmp_path):
+    with deploy(kind, tmp_path, servers=1) as lab, connect(lab) as store:
+        Caller(lab.urls[0]).start("never", skill="gated")
+        lab.servers[0].stop()
+        store.execute("UPDATE store_format SET version = version + 1")
+        store.execute("UPDATE tasks SET lease_until = 0")
+        store.execute("DROP TABLE outcomes")
+        before = store.execute("SELECT * FROM tasks, store_format").fetchall()
+        assert "Upgrade flask-a2a" in failed_start(lab)
+        assert store.execute("SELECT * FROM tasks, store_format").fetchall() == before
+        store.execute("CREATE TABLE outcomes (was_not_made_again TEXT)")
+
+
+@pytest.mark.external
+def test_a_start_without_postgresql_stops_and_gives_the_cause(tmp_path):
+    with deploy("postgresql", tmp_path, servers=0) as lab:
+        url = lab.postgresql.url
+        wrong = url.replace(PASSWORD, f"{PASSWORD}-mistyped")
+        assert "password authentication failed" in failed_start(lab, A2A_DATABASE_URL=wrong)
+        assert "not a valid" in failed_start(lab, A2A_DATABASE_URL=url.replace("@", "%zz@"))
+        lab.postgresql.stop()
+        assert "Connection refused" in failed_start(lab)
+
+
+@pytest.mark.external
+def test_an_agent_that_was_imported_without_postgresql_serves_once_it_is_up(tmp_path, lab_agent):
+    with deploy("postgresql", tmp_path, servers=0) as lab:
+        lab.postgresql.stop()
+        agent = lab_agent(database_url=lab.postgresql.url)
+        assert agent.test_client().get("/.well-known/agent-card.json").status_code == 200
+        assert agent.test_client().get("/health").status_code == 503
+        lab.postgresql.start()
+        assert agent.test_client().get("/health").status_code == 200
+        agent.close()
+
+
+@pytest.mark.external
+def test_nodes_that_start_at_once_on_an_empty_database_all_serve(tmp_path, lab_agent):
+    with deploy("postgresql", tmp_path, servers=0) as lab, ThreadPoolExecutor(6) as pool:
+        with connect(lab) as store:  # What initdb makes on a machine with no locale.
+            store.execute("CREATE DATABASE bare ENCODING SQL_ASCII TEMPLATE template0")
+        url = lab.postgresql.url.removesuffix("postgres") + "bare"
+        agents = [lab_agent(database_url=url) for _ in range(6)]
+        body = Caller("").params("日本語")
+        for reply in pool.map(lambda a: a.test_client().post("/message:send", json=body), agents):
+            assert text(reply.json["task"]) == "日本語"
+        for agent in agents:
+            agent.close()
+
+
+@pytest.mark.parametrize("kind", [POSTGRESQL, PGBOUNCER])
+def test_a_node_that_freezes_in_a_commit_holds_up_the_others_only_for_a_while(
+    kind, tmp_path, lab_agent
+):
+    with deploy(kind, tmp_path, servers=1) as lab:
+        caller = Caller(lab.urls[0])
+        node = lab_agent(database_url=lab.environment["A2A_DATABASE_URL"])
+        caller.send("hi")
+        with pytest.raises(A2AError), node.mount.tasks.store.database.transaction() as execute:
+            execute("UPDATE totals SET stored = stored")
+            eventually(lambda: caller.post("send", caller.params("hi")).ok)
+        node.close()

@@ -1,0 +1,249 @@
+"""A skill calls the tools of a real MCP server."""
+
+import os
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+from mcp import types
+
+from flask_a2a import discover
+from flask_a2a.llm.mcp import MCPServer
+from flask_a2a.llm.mcp_results import value_of
+from flask_a2a.llm.tools import ToolSource
+from flask_a2a.testing import connect
+from llm.mcp.servers import TOOL_SERVER, HttpToolServer
+from support.servers import eventually, free_port
+
+external = pytest.mark.external
+
+
+@pytest.fixture
+def caller_of(make_agent):
+    """Gives an agent whose skill calls the tool that its text names, with its data."""
+    with ExitStack() as stack:
+
+        def make(server):
+            app = make_agent()
+
+            @app.skill
+            def call(turn):
+                tools = {tool.name: tool for tool in server.tools(turn)}
+                if turn.text == "list":
+                    return {name: [each.description, each.schema] for name, each in tools.items()}
+                return tools[turn.text].call(turn, turn.data or {})
+
+            return stack.enter_context(connect(app))
+
+        yield make
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
+    return state.strip()[:1] not in (b"", b"Z")
+
+
+def test_every_page_of_tools_is_listed_with_its_schemas(caller_of, mcp_server):
+    assert isinstance(mcp_server, ToolSource)
+    tools = caller_of(mcp_server).send("list").data
+    assert list(tools) == ["add", "about", "report", "refuse", "wait", "die"]
+    description, schema = tools["add"]
+    assert (description, schema["required"]) == ("Adds two numbers.", ["a", "b"])
+
+
+def test_a_result_is_text_data_or_files_and_nothing_comes_twice(caller_of, mcp_server):
+    agent = caller_of(mcp_server)
+    added = agent.send("add", data={"a": 2, "b": 3})
+    assert (added.text, added.data) == ("5", None)
+    about = agent.send("about")
+    assert (about.text, about.data["given"]) == ("", "yes")
+    report = agent.send("report")
+    picture, notes, link = report.files
+    assert (picture.content, picture.media_type) == (b"\x89PNG", "image/png")
+    assert report.text == "Here.Größe"
+    assert (notes.name, notes.text) == ("my notes.txt", "Größe")
+    assert link.url == "https://example.com/far.pdf"
+
+
+@pytest.mark.parametrize(
+    ("texts", "wrapped", "value"),
+    [
+        (["Found it."], 42, ("Found it.", {"result": 42})),
+        (["Two rows"], ["a", "b"], ("Two rows", {"result": ["a", "b"]})),
+        (["a", "7"], ["a", 7], ("a", "7")),
+        ([], [], {"result": []}),
+    ],
+)
+def test_a_lone_result_is_dropped_only_if_the_text_repeats_it(texts, wrapped, value):
+    content = [types.TextContent(text=text) for text in texts]
+    result = types.CallToolResult(content=content, structured_content={"result": wrapped})
+    assert value_of(result) == value
+
+
+def test_a_tools_error_fails_with_its_words_and_keeps_the_session(caller_of, mcp_server):
+    agent = caller_of(mcp_server)
+    pid = agent.send("about").data["pid"]
+    for in_the_protocol in (False, True):
+        task = agent.send("refuse", data={"in_the_protocol": in_the_protocol})
+        assert task.state == "failed" and "Not today." in task.message
+    assert "valid integer" in agent.send("add", data={"a": "x", "b": 1}).message
+    assert agent.send("about").data["pid"] == pid
+
+
+def test_progress_and_a_cancel_pass_through(caller_of, mcp_server, server_folder):
+    agent, seen = caller_of(mcp_server), []
+    for update in agent.stream("wait", data={"seconds": 60}):
+        seen += filter(None, [update.message])
+        if update.message == "Waiting":
+            assert agent.send("add", data={"a": 1, "b": 1}).text == "2"
+            agent.cancel(update.task_id)
+    assert (seen[:2], update.state) == (["wait: 1 of 2", "Waiting"], "canceled")
+    eventually((server_folder / "canceled").exists)
+    assert agent.send("wait", data={"seconds": 0}).text == "Waited."
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"url": "http://ada:secret@127.0.0.1:{}/secret?key=secret"}, "127.0.0.1:{} cannot be"),
+        ({"command": ["/no/such-program", "secret"]}, "such-program cannot be started (No such"),
+        ({"command": ["true", "secret"]}, "true closed the connection."),
+    ],
+)
+def test_a_server_that_is_down_is_named_without_its_secrets(caller_of, caplog, options, words):
+    port = free_port()
+    server = MCPServer(options.get("url", "").format(port), command=options.get("command"))
+    task = caller_of(server).send("list")
+    assert task.state == "failed" and words.format(port) in task.message
+    assert "secret" not in task.message + repr(server) + caplog.text
+
+
+def test_a_server_that_says_nothing_is_given_up_on(caller_of, monkeypatch):
+    monkeypatch.setattr("flask_a2a.llm.mcp_session.PATIENCE", 0.2)
+    task = caller_of(MCPServer(command=["sh", "-c", "cat >/dev/null; :"])).send("list")
+    assert task.message == "The MCP server sh did not answer in 0.2 s."
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({}, "either a URL or"),
+        ({"url": "http://127.0.0.1", "command": ["x"]}, "not both"),
+        ({"command": "python server.py"}, "must be a list"),
+        ({"url": "server.py"}, "starts with http"),
+        ({"command": ["x"], "headers": {"A": "b"}}, "goes with a URL"),
+    ],
+)
+def test_a_slip_in_the_arguments_is_named_at_once(options, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        MCPServer(**options)
+
+
+def test_without_the_extra_both_directions_say_how_to_install_it(caller_of, monkeypatch):
+    from click.testing import CliRunner
+
+    from flask_a2a.cli import main
+
+    monkeypatch.setitem(sys.modules, "mcp", None)
+    assert "flask-a2a[mcp]" in caller_of(MCPServer(command=["x"])).send("list").message
+    ended = CliRunner().invoke(main, ["mcp", f"127.0.0.1:{free_port()}"])
+    assert ended.exit_code == 1 and "flask-a2a[mcp]" in ended.stderr
+
+
+def test_making_one_loads_and_starts_nothing():
+    script = (
+        "import sys; from flask_a2a.llm.mcp import MCPServer; import flask_a2a.cli.mcp; "
+        "MCPServer(command=['touch', 'started']); print('mcp' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]) == b"False\n"
+    assert not Path("started").exists()
+
+
+@external
+def test_tasks_share_one_process_which_is_started_again_if_it_dies(caller_of, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "not-for-the-child")
+    with closing(MCPServer(command=TOOL_SERVER)) as server, ThreadPoolExecutor(8) as threads:
+        agent = caller_of(server)
+        abouts = [task.data for task in threads.map(agent.send, ["about"] * 8)]
+        [(first, key)] = {(each["pid"], each["key"]) for each in abouts}
+        assert key is None
+        os.kill(first, signal.SIGKILL)
+        assert agent.send("about").data["pid"] != first
+        assert "closed the connection" in agent.send("die").message
+        last = agent.send("about").data["pid"]
+    assert Path("deaths").read_text() == "x"  # A call is never sent twice.
+    assert not is_running(last)
+
+
+@external
+@pytest.mark.parametrize("legacy", ["", "1"])
+def test_an_http_server_is_found_again_after_a_restart(caller_of, tmp_path, legacy):
+    with HttpToolServer(tmp_path, LEGACY=legacy) as first:
+        agent = caller_of(server := MCPServer(first.url))
+        assert agent.send("about").data["pid"] == first.process.pid
+    with HttpToolServer(tmp_path, first.port, LEGACY=legacy) as second:
+        assert agent.send("about").data["pid"] == second.process.pid
+        assert f"127.0.0.1:{first.port}" in agent.send("die").message
+        assert "cannot be reached" in agent.send("about").message
+    with HttpToolServer(tmp_path, first.port, LEGACY=legacy) as third, closing(server):
+        assert agent.send("about").data["pid"] == third.process.pid
+
+
+@external
+def test_wrong_credentials_and_a_wrong_path_are_told_apart(caller_of, tmp_path):
+    with HttpToolServer(tmp_path, TOKEN="secret") as process:
+        refused = caller_of(MCPServer(process.url)).send("list")
+        assert "refused the credentials (HTTP 401)" in refused.message
+        astray = MCPServer(f"{process.url}-x", headers={"Authorization": "Bearer secret"})
+        assert "does not answer in MCP" in caller_of(astray).send("list").message
+
+
+AGENT = """
+from flask_a2a import Agent
+from flask_a2a.llm.mcp import MCPServer
+
+app = Agent(__name__, "Caller")
+server = MCPServer({})
+
+@app.skill
+def call(turn):
+    return next(each for each in server.tools(turn) if each.name == "about").call(turn, {{}})
+"""
+
+
+@external
+@pytest.mark.parametrize(
+    ("stop", "linger"), [(signal.SIGTERM, "60"), (signal.SIGINT, "0"), (signal.SIGKILL, "0")]
+)
+def test_no_child_outlives_the_agent(serve, stop, linger):
+    options = f"command={TOOL_SERVER}, env={{'LINGER': '{linger}'}}"
+    Path("caller.py").write_text(AGENT.format(options))
+    server = serve("caller.py")
+    task = discover(server.url).send("go", timeout=40)
+    assert task.state == "completed", server.log
+    assert is_running(task.data["pid"])
+    server.signal_group(stop)
+    eventually(lambda: not is_running(task.data["pid"]), seconds=15)
+    assert "Traceback" not in server.log
+
+
+@external
+def test_a_command_under_gevent_fails_with_the_remedy(serve):
+    Path("caller.py").write_text(AGENT.format(f"command={TOOL_SERVER}"))
+    assert "Leave out --gevent" in discover(serve("caller.py", "--gevent").url).send("go").message
+
+
+@external
+def test_http_works_under_gevent(serve, tmp_path):
+    with HttpToolServer(tmp_path) as tools:
+        Path("caller.py").write_text(
+            AGENT.format(repr(tools.url.replace("127.0.0.1", "localhost")))
+        )
+        server = serve("caller.py", "--gevent")
+        with ThreadPoolExecutor(8) as threads:
+            tasks = list(threads.map(discover(server.url).send, ["go"] * 16))
+        assert {(task.data or {}).get("pid") for task in tasks} == {tools.process.pid}, server.log

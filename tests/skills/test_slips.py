@@ -1,0 +1,210 @@
+"""Whatever a skill does wrong, its task ends, and the store stays readable."""
+
+import gc
+import random
+import sqlite3
+import threading
+import weakref
+from contextlib import closing
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from flask_a2a import Failed, File, InputRequired, Rejected
+from support.replies import sending
+from support.servers import eventually
+from support.wire import said, state, text
+
+AT_ONCE = {"configuration": {"returnImmediately": True}}
+
+
+def send(app, content="hi", **options):
+    return app.test_client().post("/message:send", json=sending(content, **options)).json["task"]
+
+
+def get(app, path):
+    return app.test_client().get(path)
+
+
+def in_the_store(sql, *values):
+    with closing(sqlite3.connect("a2a-tasks.db", isolation_level=None)) as store:
+        return store.execute(sql, values).fetchall()
+
+
+@pytest.mark.parametrize("attribute", ["artifact_metadata", "memory"])
+@pytest.mark.parametrize("value", [[1], "text", 5])
+def test_a_value_that_is_no_dict_fails_the_task(make_agent, attribute, value):
+    app = make_agent()
+
+    @app.skill
+    def slip(turn):
+        setattr(turn, attribute, value)
+        yield "A"
+        raise InputRequired("More?")
+
+    task = send(app)
+    assert state(task) == "failed" and f"turn.{attribute} must be a dict" in said(task)
+    assert get(app, "/tasks?includeArtifacts=true").json["totalSize"] == 1
+
+
+def nested(depth):
+    return {"in": nested(depth - 1)} if depth else {}
+
+
+AWKWARD = [None, True, 0, 2**70, 10**5000, 1e308, float("nan"), Decimal("1.10"), b"\xff", object()]
+AWKWARD += [
+    "",
+    "é\0",
+    "\ud83d",
+    nested(99),
+    nested(150),
+    nested(400),
+    File(b"", "\ud83d"),
+    File("a"),
+]
+
+
+def any_value(chance, depth=2):
+    items = [any_value(chance, depth - 1) for _ in range(chance.randint(0, depth))]
+    as_dict = {chance.choice(["a", "b", "\ud83d", 1, None]): item for item in items}
+    return chance.choice([*chance.choices(AWKWARD, k=2), items, tuple(items), as_dict, as_dict])
+
+
+def test_whatever_a_skill_returns_or_sets_the_task_can_be_read_back(make_agent, caplog):
+    app, doing = make_agent(), {}
+
+    @app.skill
+    def anything(turn):
+        if turn.history:
+            return "read"
+        turn.artifact_metadata = doing["metadata"]
+        turn.memory["kept"] = doing["memory"]
+        if doing["ending"]:
+            raise doing["ending"](doing["value"])
+        return doing["value"]
+
+    chance, states = random.Random(7), set()
+    for _ in range(300):
+        doing["value"] = any_value(chance)
+        doing["ending"] = chance.choice([None, None, None, InputRequired, Failed])
+        doing |= {name: chance.choice([{}, any_value(chance)]) for name in ("metadata", "memory")}
+        task = send(app)
+        states.add(state(task))
+        assert get(app, f"/tasks/{task['id']}").json == task
+        assert text(send(app, context=task["contextId"])) == "read"
+    assert states == {"completed", "failed", "input-required"}
+    assert "cannot be read" not in caplog.text
+
+
+def test_one_bad_row_spoils_no_other(make_agent):
+    app = make_agent()
+    app.skill(id="echo")(lambda turn: f"{turn.text}{'!' * len(turn.history)}")
+    bad = send(app, context="c")
+    in_the_store("UPDATE events SET body = '{oops' WHERE kind = 'artifactUpdate'")
+    found = get(app, f"/tasks/{bad['id']}").json
+    assert (state(found), text(found)) == ("completed", "")
+    assert text(send(app, context="c")).startswith("hi!")
+    assert len(get(app, "/tasks?includeArtifacts=true").json["tasks"]) == 2
+
+
+@pytest.mark.parametrize("arguments", [("Fill in", {"a": 1}), ({"a": 1},), (b"x",), (None,)])
+@pytest.mark.parametrize("ending", [InputRequired, Rejected])
+def test_an_ending_takes_words_and_says_so(ending, arguments):
+    with pytest.raises(TypeError, match=f"{ending.__name__} takes one str"):
+        ending(*arguments)
+
+
+def test_an_error_while_the_turn_is_ended_still_fails_the_task(make_agent):
+    class Unprintable(Failed):
+        def __str__(self):
+            raise KeyError
+
+    app = make_agent(lease_seconds=600)
+
+    @app.skill
+    def stumble(turn):
+        raise Unprintable
+
+    task = send(app, **AT_ONCE)
+    eventually(lambda: state(get(app, f"/tasks/{task['id']}").json) == "failed", seconds=5)
+
+
+def test_the_servers_own_notices_are_not_conversation(make_agent):
+    app = make_agent(task_timeout=0.3)
+
+    @app.skill
+    def act(turn):
+        turn.progress("Working")
+        if turn.text == "refuse":
+            raise Failed("My own words.")
+        actions = {"crash": lambda: 1 / 0, "slow": lambda: turn.sleep(9), "slip": lambda: None}
+        return actions.get(turn.text, lambda: "|".join(each.text for each in turn.history))()
+
+    for words in ("crash", "slow", "slip", "refuse"):
+        assert state(send(app, words, context="c")) == "failed"
+    assert text(send(app, context="c")) == "crash|slow|slip|refuse|My own words."
+
+
+@pytest.mark.parametrize("ended_by", ["timeout", "cancel"])
+def test_stuck_threads_are_counted_logged_and_capped(make_agent, caplog, ended_by):
+    timeout = 0.2 if ended_by == "timeout" else 60
+    app = make_agent(max_concurrent_tasks=2, task_timeout=timeout, lease_seconds=1)
+    gate, client = threading.Event(), app.test_client()
+    app.skill(id="hang")(lambda turn: str(gate.wait(60)))
+
+    def strand_two_more(stuck):
+        for task in [send(app, **AT_ONCE) for _ in range(2)]:
+            if ended_by == "cancel":
+                client.post(f"/tasks/{task['id']}:cancel")
+        eventually(
+            lambda: f'Test Agent"}} {stuck}.0' in client.get("/metrics").text.split("\n")[-2]
+        )
+
+    strand_two_more(2)
+    health = client.get("/health")
+    assert (health.status_code, "2 stuck threads" in health.text) == (503, True)
+    strand_two_more(4)
+    assert client.post("/message:send", json=sending()).status_code == 503
+    assert caplog.text.count("is still running") == 4
+    gate.set()
+    eventually(lambda: client.get("/health").status_code == 200)
+    assert state(send(app)) == "completed"
+
+
+def test_a_queued_task_has_a_time_limit_that_can_be_set(make_agent):
+    app = make_agent(max_concurrent_tasks=1, queue_timeout=0.2, lease_seconds=1)
+    app.skill(id="slow")(lambda turn: turn.sleep(60))
+    send(app, **AT_ONCE)
+    queued = send(app)
+    assert state(queued) == "failed" and "A2A_QUEUE_TIMEOUT" in said(queued)
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_deleted_store_gives_503_with_the_cause(make_agent, replaced):
+    app = make_agent()
+    app.skill(id="echo")(lambda turn: turn.text)
+    send(app)
+    Path("a2a-tasks.db").unlink()
+    if replaced:
+        Path("a2a-tasks.db").touch()
+    for reply in (get(app, "/health"), app.test_client().post("/message:send", json=sending())):
+        assert (reply.status_code, "deleted or replaced" in reply.text) == (503, True)
+
+
+def test_an_old_sqlite_stops_the_start_and_says_why(make_agent, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
+    monkeypatch.setattr("flask.Flask.run", lambda *arguments, **options: None)
+    with pytest.raises(ValueError, match=r"needs 3\.35"):
+        make_agent().run()
+
+
+def test_a_finished_turn_is_freed_without_the_garbage_collector(make_agent):
+    app, turns = make_agent(), []
+    app.skill(id="note")(lambda turn: turns.append(weakref.ref(turn)) or "noted")
+    gc.disable()
+    try:
+        send(app)
+        eventually(lambda: turns[0]() is None, seconds=2)
+    finally:
+        gc.enable()
