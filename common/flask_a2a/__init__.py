@@ -3,12 +3,6 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from .app import A2A, Agent
-from .core import AuthRequired, Failed, InputRequired, Rejected
-from .core.errors import A2AError
-from .skills.file import File, Message
-from .skills.turn import Turn
-
 __all__ = [
     "A2A",
     "A2AError",
@@ -33,6 +27,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from .app import A2A, Agent
     from .client import (
         RemoteAgent,
         RemoteError,
@@ -45,10 +40,26 @@ if TYPE_CHECKING:
         Update,
         discover,
     )
+    from .core import AuthRequired, Failed, InputRequired, Rejected
+    from .core.errors import A2AError
+    from .skills.file import File, Message
+    from .skills.turn import Turn
 else:
+    _HOMES = {
+        ".app": ["A2A", "Agent"],
+        ".core": ["AuthRequired", "Failed", "InputRequired", "Rejected"],
+        ".core.errors": ["A2AError"],
+        ".skills.file": ["File", "Message"],
+        ".skills.turn": ["Turn"],
+        ".client": __all__,
+    }
 
     def __getattr__(name: str) -> object:
-        """Imports the client on first use, so that an agent that only serves does not load it."""
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(".client", __name__), name)
+        """Imports a name on first use, so that the core or the client loads nothing above it."""
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(module, __name__), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -6,6 +6,7 @@ from bench.full_store import full_store
 from bench.growth import growth
 from bench.large_inputs import large_inputs
 from bench.long_answers import long_answers
+from bench.releases import releases
 from bench.tokens import tokens
 
 PARTS = {
@@ -14,6 +15,7 @@ PARTS = {
     "sizes": [long_answers, large_inputs, full_store],
     "growth": [growth],
     "postgresql": [postgresql],
+    "releases": [releases],
 }
 # Each table of `sizes` can also be run alone, by its own name.
 BY_NAME = PARTS | {measure.__name__: [measure] for measure in PARTS["sizes"]}

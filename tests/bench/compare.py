@@ -3,10 +3,11 @@
 import time
 from collections import defaultdict
 from contextlib import ExitStack
+from itertools import product
 from statistics import median, quantiles
 
 from bench import load
-from bench.contenders import bare_flask, on_uvicorn, ours
+from bench.contenders import on_gunicorn, on_uvicorn, ours
 from bench.growth import across_processes
 from support.services import PostgreSQL
 
@@ -17,11 +18,13 @@ def every_server():
     return [
         ours("flask-a2a", "echo"),
         ours("flask-a2a, gevent", "echo", "--gevent"),
+        on_gunicorn("the core alone", "core_echo", "--threads", load.CONNECTIONS),
+        on_gunicorn("the core alone, gevent", "core_echo", "-k", "gevent"),
         on_uvicorn("a2a-sdk, memory", "sdk_echo", calls=700),
         on_uvicorn("a2a-sdk, SQLite", "sdk_echo", calls=200, environment={"STORE": "sqlite"}),
         on_uvicorn("fasta2a, memory", "fasta2a_echo", ask=load.echo_by_polling),
-        bare_flask("bare Flask", "--threads", load.CONNECTIONS),
-        bare_flask("bare Flask, gevent", "-k", "gevent"),
+        on_gunicorn("bare Flask", "bare_flask", "--threads", load.CONNECTIONS),
+        on_gunicorn("bare Flask, gevent", "bare_flask", "-k", "gevent"),
     ]
 
 
@@ -58,10 +61,10 @@ def compare():
     cpu = measure(every_server())
     print("\n| CPU ratio | SDK in memory / ours | SDK on SQLite / ours | ours / bare Flask |")
     print("|---|--:|--:|--:|")
-    for worker in ("", ", gevent"):
-        mine = cpu[f"flask-a2a{worker}"]
+    for name, worker in product(("flask-a2a", "the core alone"), ("", ", gevent")):
+        mine = cpu[name + worker]
         ratios = cpu["a2a-sdk, memory"] / mine, cpu["a2a-sdk, SQLite"] / mine
-        print(f"| flask-a2a{worker} | {ratios[0]:.1f} | {ratios[1]:.1f} ", end="")
+        print(f"| {name}{worker} | {ratios[0]:.1f} | {ratios[1]:.1f} ", end="")
         print(f"| {mine / cpu[f'bare Flask{worker}']:.1f} |")
 
 

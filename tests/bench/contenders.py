@@ -52,9 +52,9 @@ def on_uvicorn(name, peer, **options):
     return Contender(name, command, **options)
 
 
-def bare_flask(name, *flags):
+def on_gunicorn(name, peer, *flags):
     command = [sys.executable, "-m", "gunicorn", "--pythonpath", PEERS, "--no-control-socket"]
-    return Contender(name, [*command, "-b", "127.0.0.1:PORT", "bare_flask:app", *flags])
+    return Contender(name, [*command, "-b", "127.0.0.1:PORT", f"{peer}:app", *flags])
 
 
 @contextmanager

@@ -11,7 +11,8 @@ from support.servers import LAB
 from support.wire import Caller, state, text
 
 
-def streams(count=1000):
+def memory_of_streams(*arguments, count=1000, **options):
+    """The megabytes that open streams add, and the seconds of a send while they are open."""
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
 
@@ -30,11 +31,16 @@ def streams(count=1000):
             connection.close()
         return memory, median(seconds)
 
-    with serving(LAB) as [server]:
+    with serving(*arguments, **options) as [server]:
         task_ids = [Caller(server.url).send("Hello", skill="greet")["id"] for _ in range(count)]
         before = load.megabytes(server)
         memory, seconds = asyncio.run(asyncio.wait_for(hold_open(server, task_ids), 120))
-    print(f"| Memory added by {count:,} open streams | {memory - before:.0f} MB |")
+    return memory - before, seconds
+
+
+def streams():
+    memory, seconds = memory_of_streams(LAB)
+    print(f"| Memory added by 1,000 open streams | {memory:.0f} MB |")
     print(f"| A send while they are open | {seconds * 1000:.1f} ms |")
 
 

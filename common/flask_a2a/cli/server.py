@@ -2,6 +2,7 @@
 
 import _thread
 import ctypes
+import importlib
 import logging
 import math
 import os
@@ -68,6 +69,7 @@ class Server(BaseApplication):  # type: ignore[misc]
         self._master = Master(self, bridge)
 
     def run(self) -> None:
+        importlib.import_module("..ext.gunicorn", __package__)  # It joins each worker at the fork.
         self._master.run()
 
     def load_config(self) -> None:

@@ -40,7 +40,7 @@ class Log:
         self.state = State.SUBMITTED
         self.seq = 0  # The number of its latest event.
         self.memory: Json = {}  # What the skill wants back, while the task waits for an answer.
-        self.changed = threading.Condition()  # Wakes whoever waits, after each append.
+        self.changed = threading.Condition()  # Each append wakes whoever waits.
         self.on_end: Callable[[str], None] | None = None  # It is given the id of a terminal task.
         self._events: list[Event] = []
 

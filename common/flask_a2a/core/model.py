@@ -165,6 +165,9 @@ class SendOptions(WireObject):
     task_push_notification_config: Json | None = None  # A webhook.
 
 
+NO_OPTIONS = SendOptions.model_construct()
+
+
 class SendParams(WireObject):
     message: Message
     configuration: SendOptions | None = None
@@ -172,7 +175,7 @@ class SendParams(WireObject):
 
     @property
     def options(self) -> SendOptions:
-        return self.configuration or SendOptions()
+        return self.configuration or NO_OPTIONS
 
     @property
     def all_metadata(self) -> Json:

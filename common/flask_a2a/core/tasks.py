@@ -4,7 +4,6 @@ A send appends the message to a task's log, and starts the skill on a thread. Fr
 caller only follows the log, as a subscriber does, so a caller who hangs up changes nothing.
 """
 
-import threading
 from collections import deque
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from typing import Any
 from .errors import Fault, ProtocolError, quoted
 from .log import Log, Stream, TaskSoFar
 from .model import INTERRUPTED, TERMINAL, TURN_OVER, Event, Message, Role, State, Task
+from .threads import Threads
 from .turn import Skill, Turn
 from .wire import new_id
 
@@ -33,6 +33,7 @@ class Tasks:
         self.skills = skills
         self._logs: dict[str, Log] = {}
         self._finished: deque[str] = deque()
+        self._threads = Threads()
 
     # The five methods.
 
@@ -122,7 +123,7 @@ class Tasks:
         self._logs[log.id], log.on_end = log, self._forget_oldest
         turn = Turn(log, seq, self.skills[log.skill_id], call.params.message)
         try:
-            threading.Thread(target=turn.run, daemon=True).start()
+            self._threads.run(turn.run)
         except RuntimeError as error:  # The system has no thread to give.
             turn.crash(error)
         return True

@@ -8,6 +8,8 @@ import re
 import time
 from datetime import datetime, timezone
 from enum import Enum
+from hashlib import blake2s
+from itertools import count
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -17,6 +19,7 @@ from pydantic_core import PydanticSerializationError, core_schema, to_json
 Json = dict[str, Any]
 
 MAX_DEPTH = 100
+_ID_KEY, _id_numbers = os.urandom(32), count()
 
 
 class WireObject(BaseModel):
@@ -66,10 +69,12 @@ def standard_base64(text: str) -> str:
 
 
 def new_id() -> str:
-    """A version 7 UUID. These sort by the time when they were made."""
+    """A version 7 UUID: the time, so that ids sort, and then noise that nobody can guess."""
     milliseconds, nanoseconds = divmod(time.time_ns(), 1_000_000)
-    clock, fraction, noise = f"{milliseconds:012x}", nanoseconds >> 8, os.urandom(8).hex()
-    return f"{clock[:8]}-{clock[8:]}-7{fraction:03x}-a{noise[:3]}-{noise[4:]}"
+    # A keyed hash, since a call of os.urandom for each id would make a busy server switch threads.
+    unique = f"{os.getpid()} {milliseconds} {nanoseconds} {next(_id_numbers)}"
+    clock, noise = f"{milliseconds:012x}", blake2s(unique.encode(), key=_ID_KEY).hexdigest()
+    return f"{clock[:8]}-{clock[8:]}-7{nanoseconds >> 8:03x}-a{noise[:3]}-{noise[3:15]}"
 
 
 def timestamp(moment: datetime | None = None) -> str:
@@ -82,7 +87,7 @@ def read_json(data: bytes) -> Any:
     """Parses JSON, or raises a ValueError that says why not."""
     text = data.decode(json.detect_encoding(data))
     try:
-        value = json.loads(text, parse_float=_finite, parse_constant=_finite)
+        value = _DECODER.decode(text)
         if text.count("[") + text.count("{") > MAX_DEPTH:
             _check_depth(value, MAX_DEPTH)
         if re.search(r"\\u[dD]", text):  # An emoji may be two such escapes. One alone is no text.
@@ -107,6 +112,9 @@ def _finite(literal: str) -> float:
     if not math.isfinite(number := float(literal)):
         raise ValueError(f"{literal[:20]} is not a finite number; send it as a string")
     return number
+
+
+_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
 
 
 def _check_depth(value: Any, levels_left: int) -> None:

@@ -9,7 +9,6 @@ import math
 import time
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -22,6 +21,7 @@ from .database import (
     Database,
     Execute,
     OutcomeUnknown,
+    Rows,
     StoreUnavailable,
     repeated,
     retry,
@@ -34,15 +34,13 @@ logger = logging.getLogger(__name__)
 IS_TERMINAL = f"state IN ({', '.join(sorted(repr(state.value) for state in TERMINAL))})"
 CREATE = """INSERT INTO tasks (seq, lease_until, state, status_at, metadata, call_notes, memory,
         id, agent, owner, context_id, alias, skill, created_at)
-    VALUES (?, ?, ?, ?, ?, ?, '{}', ?, ?, ?, ?, ?, ?, ?)
-    ON CONFLICT DO NOTHING RETURNING seq, memory"""
+    VALUES (?, ?, ?, ?, ?, ?, '{}', ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"""
 IF_ALLOWED = f"WHERE id = ? AND NOT {IS_TERMINAL} AND seq = coalesce(?, seq) AND lease_until < ?"
 UPDATE = f"""UPDATE tasks SET seq = seq + ?, lease_until = ?, state = ?, status_at = ?,
-        metadata = coalesce(?, metadata), call_notes = coalesce(?, call_notes),
-        memory = coalesce(?, memory)
-    {IF_ALLOWED} RETURNING seq, memory"""
-# For events that hold no status, so that a chunk does not cost by the size of the task's memory.
-ADVANCE = f"UPDATE tasks SET seq = seq + ?, lease_until = ? {IF_ALLOWED} RETURNING seq, '{{}}'"
+    metadata = coalesce(?, metadata), call_notes = coalesce(?, call_notes),
+    memory = coalesce(?, memory) {IF_ALLOWED}"""
+# For events that hold no status, so that a chunk does not touch the indexes.
+ADVANCE = f"UPDATE tasks SET seq = seq + ?, lease_until = ? {IF_ALLOWED}"
 COUNT_TASK = """INSERT INTO totals VALUES (?, ?, 1)
     ON CONFLICT (agent, owner) DO UPDATE SET stored = totals.stored + 1"""
 COUNT_OUTCOME = """INSERT INTO outcomes VALUES (?, ?, ?, 1, ?) ON CONFLICT (agent, state, within)
@@ -72,10 +70,9 @@ class RowLog(Log):
                 self.seq, self.state = seq, state or self.state
                 self.changed.notify_all()
 
-    def at_hand(self, after: int) -> Sequence[Event]:
-        """The events after this one if they are all here, and otherwise none."""
-        with self.changed:
-            recent, wanted = [*self._earlier_events, *self._last_events], self.seq - after
+    def _at_hand(self, after: int) -> Sequence[Event]:
+        """The events after this one if they are all here, and otherwise none. Hold `changed`."""
+        recent, wanted = [*self._earlier_events, *self._last_events], self.seq - after
         return recent[-wanted:] if 0 < wanted <= len(recent) else ()
 
 
@@ -98,7 +95,6 @@ class Append:
 
     def __post_init__(self) -> None:
         self.seq = 0  # The last event's number once it is stored. It stays 0 if a rule forbids it.
-        self.stored_memory = "{}"  # The task's, as the append left it.
         self.is_in_doubt = False
         self.state = new_state(self.events)
         self.task_seconds = max(time.time() - self.log.created_at, 0)
@@ -120,13 +116,15 @@ class Appender:
         In an outage it tries again until a time on the monotonic clock. If a commit's reply is
         lost, it tries for longer, since nobody else can find out whether that took effect.
         """
-        attempt = partial(self._commit, appends)
-        with suppress(StoreUnavailable if retry_until else CommitInDoubt):
-            return attempt()
-        is_in_doubt = appends[0].is_in_doubt
-        until = max(retry_until, time.monotonic() + LONGEST_OUTAGE_SECONDS if is_in_doubt else 0)
         try:
-            retry(attempt, until)
+            return self._commit(appends)
+        except CommitInDoubt:
+            retry_until = max(retry_until, time.monotonic() + LONGEST_OUTAGE_SECONDS)
+        except StoreUnavailable:
+            if time.monotonic() > retry_until:
+                raise
+        try:
+            retry(partial(self._commit, appends), retry_until)
         except StoreUnavailable:
             if not appends[0].is_in_doubt:
                 raise
@@ -156,46 +154,45 @@ class Appender:
                 logger.info(line, *who, append.state, append.task_seconds)
 
     def _write(self, execute: Execute, append: Append, lease_until: float) -> int:
-        log, bodies = append.log, append.bodies
-        if not (changed := self._write_row(execute, append, lease_until)):
+        log, bodies, after = append.log, append.bodies, append.after
+        if not self._write_row(execute, append, lease_until):
             return _seq_if_committed(execute, append)
-        seq, append.stored_memory = changed
-        numbered = enumerate(bodies, seq - len(bodies) + 1)
-        values = [value for number, body in numbered for value in (log.id, number, *body)]
+        if after is None:
+            after = execute("SELECT seq FROM tasks WHERE id = ?", log.id)[0][0] - len(bodies)
+        values = [
+            each for seq, body in enumerate(bodies, after + 1) for each in (log.id, seq, *body)
+        ]
         execute(f"INSERT INTO events VALUES {repeated('(?, ?, ?, ?)', bodies)}", *values)
-        if append.after == 0:
+        if after == 0:
             execute(COUNT_TASK, self.agent, log.owner)
         for write in append.extra_writes:
             write(execute, append)
         if append.state in TERMINAL:
             self._write_end(execute, append)
-        return seq
+        return after + len(bodies)
 
-    def _write_row(
-        self, execute: Execute, append: Append, lease_until: float
-    ) -> tuple[int, str] | None:
-        """Gives the row's new `seq` and its memory, or None if a rule forbids the append."""
+    def _write_row(self, execute: Execute, append: Append, lease_until: float) -> Rows:
+        """Changes no row if a rule forbids the append."""
         log, last = append.log, append.events[-1]
         progress = (len(append.events), lease_until)
         rules = (log.id, append.after, append.if_lease_before)
         if not isinstance(last, StatusUpdate):
-            return next(iter(execute(ADVANCE, *progress, *rules)), None)
+            return execute(ADVANCE, *progress, *rules)
         status = (last.status.state.value, last.status.timestamp)
         metadata, notes, memory = map(_as_text, (append.metadata, append.notes, append.memory))
-        if append.after == 0:
-            fixed = (log.id, self.agent, log.owner, log.context_id, log.alias, log.skill_id)
-            about_the_call = (metadata or "{}", notes or "{}")
-            rows = execute(CREATE, *progress, *status, *about_the_call, *fixed, log.created_at)
-        else:
-            rows = execute(UPDATE, *progress, *status, metadata, notes, memory, *rules)
-        return next(iter(rows), None)
+        if append.after != 0:
+            return execute(UPDATE, *progress, *status, metadata, notes, memory, *rules)
+        about_the_call = (metadata or "{}", notes or "{}")
+        fixed = (log.id, self.agent, log.owner, log.context_id, log.alias, log.skill_id)
+        return execute(CREATE, *progress, *status, *about_the_call, *fixed, log.created_at)
 
     def _write_end(self, execute: Execute, append: Append) -> None:
         seconds, ends_in_notice = append.task_seconds, isinstance(append.events[-1], Notice)
         bucket = DURATION_BUCKETS[bisect_left(DURATION_BUCKETS, seconds)]
         execute(COUNT_OUTCOME, self.agent, str(append.state), bucket, seconds)
-        if ends_in_notice or append.stored_memory != "{}":
-            memory = when_terminal(append.stored_memory, ends_in_notice)
+        if ends_in_notice or append.memory != {}:
+            [(stored,)] = execute("SELECT memory FROM tasks WHERE id = ?", append.log.id)
+            memory = when_terminal(stored, ends_in_notice)
             execute("UPDATE tasks SET memory = ? WHERE id = ?", memory, append.log.id)
 
 

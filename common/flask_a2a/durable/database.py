@@ -13,7 +13,9 @@ LONGEST_OUTAGE_SECONDS = 18
 BATCH = 500  # The most rows that one statement names, or that one step of a long job takes.
 
 Rows = list[Any]
-Execute = Callable[..., Rows]  # Takes SQL with `?` for each value, and then the values.
+# Takes SQL with `?` for each value, and then the values. A write with no RETURNING gives an empty
+# row for each row that it changed.
+Execute = Callable[..., Rows]
 Result = TypeVar("Result")
 
 

@@ -1,7 +1,6 @@
 """Finds what other processes have appended to the logs that this one is waiting on."""
 
 import threading
-from collections import Counter
 
 from ..core.model import State
 from .appends import RowLog
@@ -14,13 +13,13 @@ class Poller:
     def __init__(self, database: Database) -> None:
         self.has_work = threading.Event()  # An idle server does not poll.
         self._database = database
-        self._watched: Counter[RowLog] = Counter()
+        self._watched: dict[RowLog, int] = {}  # With how many watch each.
         self._unchecked: set[RowLog] = set()  # These may have grown before they were watched.
         self._lock = threading.Lock()
 
     def watch(self, log: RowLog) -> None:
         with self._lock:
-            self._watched[log] += 1
+            self._watched[log] = self._watched.get(log, 0) + 1
             self._unchecked.add(log)
             if not self.has_work.is_set():
                 self.has_work.set()

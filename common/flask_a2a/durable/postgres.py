@@ -173,4 +173,4 @@ def _is_our_mistake(error: psycopg.Error) -> bool:
 
 def _execute(connection: TimedConnection, sql: str, *values: object) -> Rows:
     cursor = connection.execute(sql.replace("?", "%s"), values or None)
-    return cursor.fetchall() if cursor.description else []
+    return cursor.fetchall() if cursor.description else [()] * cursor.rowcount

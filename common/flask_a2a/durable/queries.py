@@ -128,11 +128,11 @@ def extend_leases(store: Store, ids: Sequence[str], state: State, until: float) 
     store.database.write(lambda execute: [execute(sql, until, id, state.value) for id in in_order])
 
 
-def about_the_call(store: Store, task_id: str) -> tuple[Json, Json]:
-    """The metadata and the notes that were stored with a task's latest message."""
-    rows = store.database.query("SELECT metadata, call_notes FROM tasks WHERE id = ?", task_id)
-    metadata, notes = rows[0] if rows else ("{}", "{}")
-    return json.loads(metadata), json.loads(notes)
+def for_the_turn(store: Store, task_id: str) -> tuple[Json, Json, Json]:
+    """The metadata and the notes that came with a task's latest message, and its memory."""
+    sql = "SELECT metadata, call_notes, memory FROM tasks WHERE id = ?"
+    [(metadata, notes, memory)] = store.database.query(sql, task_id) or [("{}", "{}", "{}")]
+    return json.loads(metadata), json.loads(notes), read_memory(memory)
 
 
 # Memories: a task's, and a context's.

@@ -13,12 +13,10 @@ from functools import partial
 
 from ..core.errors import Fault, ProtocolError
 from ..core.model import Message, State
+from ..core.threads import Threads
 from ..settings import Settings
 from . import notices, queries, signals
-from .appends import Append
-from .background import ThreadPool
 from .database import OutcomeUnknown, StoreUnavailable
-from .memory import read_memory
 from .store import SqlLog, Store, TaskRow
 from .turn import Assignment, DurableTurn
 
@@ -41,7 +39,7 @@ class Runner:
         self.grace_ends_at = math.inf
         self.on_slot_freed: Callable[[], None] = lambda: None
         self._new_turn, self._sender = new_turn, sender
-        self._threads = ThreadPool()
+        self._threads = Threads()
         self._unfinished: set[DurableTurn] = set()  # Every turn whose skill has not returned.
         self._slots_taken = 0
         self._slots = threading.Condition()
@@ -61,7 +59,8 @@ class Runner:
             if turn:
                 self._spawn(turn)
             else:
-                self._free_slot()
+                with self._slots:
+                    self._slots_taken -= 1
         return True
 
     def claim(self, row: TaskRow) -> bool:
@@ -72,12 +71,11 @@ class Runner:
         log = self.store.log_of(row)
         # A queued task's log ends with its message, and then "submitted".
         message = next(iter(log.read(after=row.seq - 2, limit=1)), None)
-        metadata, notes = queries.about_the_call(self.store, row.id)
-        self.store.commit([append := Append(log, [log.status(State.WORKING)], after=row.seq)])
-        if not append.seq or not isinstance(message, Message):
+        stored = queries.for_the_turn(self.store, row.id)  # By rule 2, it holds if we get the task.
+        seq = log.append([log.status(State.WORKING)], after=row.seq)
+        if not seq or not isinstance(message, Message):
             return None
-        memory = read_memory(append.stored_memory)
-        return Assignment(log, append.seq, message, row.owner, metadata, notes, memory)
+        return Assignment(log, seq, message, row.owner, *stored)
 
     def _spawn(self, turn: DurableTurn) -> None:
         with self._slots:
@@ -124,15 +122,12 @@ class Runner:
             self._slots_taken += 1
             return True
 
-    def _free_slot(self) -> None:
-        with self._slots:
-            self._slots_taken -= 1
-            self._slots.notify_all()
-
     def _release(self, turn: DurableTurn) -> None:
+        """Frees a turn's slot, if it still has one. Hold `_slots`."""
         if turn in self.running:
             self.running.remove(turn)
-            self._free_slot()
+            self._slots_taken -= 1
+            self._slots.notify_all()
 
     def abandon(self, turn: DurableTurn) -> None:
         """Frees the slot of a turn whose task has ended. Python cannot stop its thread."""

@@ -140,7 +140,8 @@ class SQLite:
             self._connection.close()
 
     def _execute(self, sql: str, *values: object) -> Rows:
-        return self._connection.execute(sql, values).fetchall()
+        cursor = self._connection.execute(sql, values)
+        return cursor.fetchall() if cursor.description else [()] * cursor.rowcount
 
     def _acquire(self, sql: str, values: tuple[object, ...]) -> Rows:
         """Runs a first statement, and returns holding the lock.

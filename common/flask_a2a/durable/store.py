@@ -176,9 +176,11 @@ class SqlLog(RowLog):
         store = self.store
         with self.changed:
             self.changed.wait_for(lambda: self.seq > after or store.is_stopped, QUIET_SECONDS)
+            if events := self._at_hand(after):
+                return events
         try:
             if self.seq > after:
-                return self.at_hand(after) or self.read(after, limit=BATCH) or _purged()
+                return self.read(after, limit=BATCH) or _purged()
         except StoreUnavailable:
             time.sleep(0 if store.is_stopped else 0.5)
         self._check_for_hope()

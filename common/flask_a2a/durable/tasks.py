@@ -20,7 +20,6 @@ from . import notices, queries, signals
 from .appends import Append, ExtraWrite
 from .chunks import BufferingTurn, ChunkWriter
 from .database import BUSY_SECONDS, Execute, StoreUnavailable
-from .memory import read_memory
 from .node import Node, database_class, queue_class
 from .runner import Runner
 from .store import SqlLog, Store
@@ -150,9 +149,10 @@ class DurableTasks(Tasks):
     ) -> Assignment | None:
         message, metadata, memory = call.params.message, call.params.all_metadata, {}
         if isinstance(log, SqlLog):
+            memory = queries.task_memory(log.store, log.id) if after else {}
             append = Append(log, events, after, None, metadata, call.notes, call.extra_writes)
             log.store.commit([append])
-            seq, memory = append.seq, read_memory(append.stored_memory) if after else {}
+            seq = append.seq
         else:
             seq = log.append(events, after)
         if not seq:

@@ -33,7 +33,7 @@ class SkillTasks(DurableTasks):
     choose_skill: Callable[[file.Message], str]  # The agent's own method, which may be overridden.
 
     def _skill_id_for(self, call: Any) -> str:
-        message = file.Message.of(call.params.message)
+        message = file.Message(**vars(call.params.message))
         message.metadata = call.params.all_metadata if call.params.metadata else message.metadata
         chosen, context_id = self.choose_skill(message), message.context_id
         if not context_id or "skillId" in call.params.all_metadata:
