@@ -25,10 +25,11 @@ test-all: .venv/installed-dev ## Also run the slow tests, and those with other S
 test-live: .venv/installed-dev ## Test on the model that OPENAI_BASE_URL names
 	$(BIN)/pytest -m live
 
-lint: .venv/installed-dev ## Check style and types
+lint: .venv/installed-dev ## Check style, types and the order of the layers
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: .venv/installed-dev ## Measure what answers, tokens, files and lists cost
 	PYTHONPATH=tests $(BIN)/python -m bench

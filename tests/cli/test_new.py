@@ -70,3 +70,8 @@ def test_a_new_file_runs_with_python(tmp_path):
     with Process(tmp_path, [sys.executable, agent.name]) as server:
         server.wait_until(lambda: answers(f"http://127.0.0.1:{port}"))
         assert text(Caller(f"http://127.0.0.1:{port}").send("hi")) == "Echo: hi"
+
+
+def test_only_echo_can_stand_alone(tmp_path):
+    refused = run(*COMMAND, "new", "mine", "--from", "math", "--standalone")
+    assert (refused.returncode, list(tmp_path.iterdir())) == (2, [])

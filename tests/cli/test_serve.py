@@ -8,10 +8,12 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 import requests
 
+from support.gunicorn import workers_of
 from support.servers import COMMAND, LAB, ROOT, Process, answers, free_port, program
 from support.wire import Caller, said, state, text
 
@@ -165,3 +167,19 @@ def test_ctrl_c_stops_a_worker_that_does_not_hear_it(serve):
     server.process.send_signal(signal.SIGCONT)  # The master alone.
     server.signal_group(signal.SIGINT)
     assert server.process.wait(10) == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Reads /proc")
+def test_with_the_reloader_only_the_child_runs_tasks(tmp_path):
+    port = free_port()
+    (tmp_path / "mine.py").write_text(
+        "import os\nfrom flask_a2a import Agent\n"
+        "app = Agent(__name__, 'Mine')\napp.skill(id='pid')(lambda turn: str(os.getpid()))\n"
+        f"app.run(port={port}, debug=True)\n"
+    )
+    with Process(tmp_path, [sys.executable, "mine.py"]) as parent:
+        parent.wait_until(lambda: answers(f"http://127.0.0.1:{port}/health"))
+        [child] = workers_of(parent)
+        assert text(Caller(f"http://127.0.0.1:{port}").send("hi")) == str(child)
+        opened = [path.readlink().name for path in Path(f"/proc/{parent.process.pid}/fd").iterdir()]
+        assert "a2a-tasks.db" not in opened  # So it can take no task from the queue.

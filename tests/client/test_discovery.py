@@ -127,20 +127,5 @@ def test_a_skill_has_the_schemas_that_the_card_gives_it(scripted, params, schema
     assert (skill.input_schema, skill.output_schema) == schemas
 
 
-def test_the_card_command_shows_each_field(run, scripted):
-    output = {"type": "array", "items": {"type": "number"}}
-    server = with_schemas(scripted(), {"sum": {"input": LOAN, "output": output}})
-    server.card["skills"][0]["examples"] = ['{"amount": 1}']
-    assert run("card", server.url).stdout.partition("Adds.\n")[2].splitlines() == [
-        "  Takes:",
-        "    amount (number or string, required): In euros.",
-        "    years (integer, default 30)",
-        '    plan ("fixed" or "tracker", default "fixed")',
-        "    start (date or null, optional)",
-        "    borrowers (list of object {name, age}, required)",
-        "    loop (…, optional)",
-        "    note (any, optional)",
-        "  Gives:",
-        "    list of number",
-        '  Example: {"amount": 1}',
-    ]
+def test_the_card_command_shows_a_typed_skills_fields(run, site):
+    assert "Fields: amount (a number), rate (a number)" in run("card", f"{site.url}/loan").stdout

@@ -1,6 +1,7 @@
 """What google-adk is sent in a stream, and that nobody else is."""
 
 import runpy
+import threading
 
 import pytest
 
@@ -11,6 +12,7 @@ from support.wire import METHODS, VERSIONS, said, state, text, unwrap
 MARKED = {"text": "Go", "metadata": {"is_user_input": True}}
 QUOTING = {"text": "[writer] said:\n<<<BEGIN_QUOTED_AGENT_CONTENT>>>\nA draft."}
 PREVIEW = [("One ", False, False), ("two ", True, False), ("three.", True, False)]
+KEY = {"Idempotency-Key": "k"}
 AS_LOGGED = [*PREVIEW, ("", True, True)]
 
 
@@ -77,3 +79,14 @@ def test_an_answer_with_no_mark_is_known_by_its_task(client):
 def test_only_adk_is_told_of_a_cancel_in_words(client, part, words):
     last = stream(client, part, "0.3", skill="cancel")[-1]
     assert (state(last), said(last), last["final"]) == ("canceled", words, True)
+
+
+def test_a_stream_that_repeats_its_key_is_also_as_adk_reads_it(make_agent):
+    app, gate = make_agent(), threading.Event()
+    app.skill(id="late")(lambda turn: gate.wait(30) and iter(["One ", "two."]))
+    first, again = (
+        rpc(app.test_client(), "SendStreamingMessage", sending([MARKED]), headers=KEY)
+        for _ in range(2)
+    )
+    gate.set()
+    assert chunks(results(again))[-1] == chunks(results(first))[-1] == ("One two.", False, True)

@@ -235,3 +235,12 @@ def test_a_pmoves_stream_is_in_a_version_that_the_agent_serves(lab_client):
     last = events_of(client.get(f"/a2a/v1/tasks/{task_id}/stream"))[-1]
     assert unwrap(last)["status"]["state"] == "TASK_STATE_COMPLETED"
     assert client.get("/a2a/v1/tasks/nothing/stream").status_code == 404
+
+
+def test_the_stream_of_pmoves_passes_the_middleware_as_any_call_does(client):
+    task_id, seen = client.post("/message:send", json=sending()).json["task"]["id"], []
+    client.application.mount.middleware.append(
+        lambda proceed, call: seen.append(call.method) or proceed(call)
+    )
+    assert "completed" in client.get(f"/a2a/v1/tasks/{task_id}/stream").text
+    assert seen == ["SubscribeToTask"]

@@ -1,13 +1,14 @@
 """What a read costs, counted in the steps of SQLite's own engine so that no clock is involved."""
 
 import threading
+import time
 import tracemalloc
 
 import pytest
 
 from flask_a2a import InputRequired
 from flask_a2a.core.model import State
-from flask_a2a.core.wire import new_id, standard_base64
+from flask_a2a.core.wire import WireObject, new_id, standard_base64
 from flask_a2a.durable.appends import Append
 from support.replies import events_of, sending
 from support.servers import eventually
@@ -169,3 +170,34 @@ def test_chunks_after_a_summary_are_joined_to_those_in_it(make_agent):
 def test_a_file_that_is_already_in_standard_base64_is_not_copied():
     given = "AAAA" * 100 + "AA=="
     assert standard_base64(given) is given
+
+
+def test_on_a_quiet_server_a_send_starts_no_thread_and_writes_each_event_once(
+    make_agent, monkeypatch
+):
+    app, started, written = make_agent(), [], []
+    app.skill(id="echo")(lambda turn: turn.text)
+    send(app, "first")
+    start, dump = threading.Thread.start, WireObject.model_dump_json
+    monkeypatch.setattr(threading.Thread, "start", lambda self: started.append(self) or start(self))
+    monkeypatch.setattr(
+        WireObject, "model_dump_json", lambda self, **how: written.append(self) or dump(self, **how)
+    )
+    for _ in range(3):
+        time.sleep(0.1)
+        send(app, "again")
+    assert (started, len(written)) == ([], 3 * 5)
+
+
+def test_a_store_that_could_not_start_its_threads_is_opened_by_the_next_call(
+    make_agent, monkeypatch
+):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    app = make_agent()
+    app.skill(id="echo")(lambda turn: turn.text)
+    with monkeypatch.context() as exhausted:
+        exhausted.setattr(threading.Thread, "start", refuse)
+        assert app.test_client().post("/message:send", json=sending()).status_code == 500
+    assert text(send(app, "next")) == "next"

@@ -16,16 +16,10 @@ import pytest
 import requests
 
 from flask_a2a import A2AError
-from support.deployments import PGBOUNCER, POSTGRESQL, STORES, deploy
+from support.deployments import PGBOUNCER, POSTGRESQL, STORES, connect, deploy
 from support.servers import COMMAND, LAB, clean_environment, eventually, program
 from support.services import PASSWORD
 from support.wire import Caller, state, text
-
-
-def connect(lab):
-    if lab.postgresql:
-        return closing(psycopg.connect(lab.postgresql.url, autocommit=True))
-    return closing(sqlite3.connect(lab.folder / "a2a-tasks.db", isolation_level=None))
 
 
 def children(pid):
@@ -284,3 +278,17 @@ def test_a_node_that_freezes_in_a_commit_holds_up_the_others_only_for_a_while(
             execute("UPDATE totals SET stored = stored")
             eventually(lambda: caller.post("send", caller.params("hi")).ok)
         node.close()
+
+
+@pytest.mark.parametrize("kind", STORES)
+def test_a_mistake_in_sql_is_an_error_with_its_traceback_and_no_outage(kind, tmp_path):
+    with deploy(kind, tmp_path, servers=1) as lab, connect(lab) as store:
+        caller = Caller(lab.urls[0])
+        task = caller.send("hi")
+        store.execute("ALTER TABLE events RENAME COLUMN body TO other")
+        for reply in (
+            caller.post("get", {"id": task["id"]}),
+            caller.post("send", caller.params("hi")),
+        ):
+            assert reply.json()["error"]["code"] == -32603
+        assert lab.log.count("A request crashed") == 2 and "Traceback" in lab.log

@@ -1,10 +1,8 @@
-"""What a release stored and queued, taken up by this code.
+"""What each release stored and queued, taken up by this code.
 
-The release comes from the repository's history, and runs with dependencies of its own.
+The releases come from the repository's history.
 """
 
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
@@ -12,45 +10,28 @@ import pytest
 import redis
 import requests
 
-from support.deployments import STORES, deploy
-from support.environments import python_with
+from support.deployments import STORES, connect, deploy
 from support.receiver import Receiver
+from support.releases import RELEASES, unpack
 from support.replies import sending
-from support.servers import ROOT, Server, eventually, program
+from support.servers import Server, eventually
 from support.wire import VERSIONS, Caller, Refused, context_of, state, text
 
 pytestmark = pytest.mark.external
 
-RELEASE = "6857e25"
-ITS_REQUIREMENTS = [
-    *("flask", "flask-sock", "gunicorn", "prometheus-client", "pydantic", "python-dotenv"),
-    *("requests", "sseclient-py", "psycopg[binary,pool]", "celery[redis]"),
-]
 ALICE, BOB = ({"Authorization": f"Bearer {secret}"} for secret in ("a", "b"))
 SETTINGS = {"A2A_TOKENS": "alice:a,bob:b", "A2A_PUSH_HOSTS": "127.0.0.1"}
 
 
-def unpack(release, folder, *paths):
-    archive = subprocess.run(
-        [program("git"), "-C", ROOT, "archive", release, *paths], capture_output=True
-    )
-    if archive.returncode:
-        pytest.skip(f"This copy lacks the release's commit: {archive.stderr.decode()}")
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+@pytest.fixture(scope="module", params=RELEASES)
+def released_server(request, tmp_path_factory):
+    """Starts a release's `serve` on a deployment's store, by default with its own lab agent."""
+    command, its_own = unpack(request.param, folder := tmp_path_factory.mktemp("release"))
 
+    def start(lab, agent=folder / "tests" / "agents" / "lab_agent.py", **changes):
+        return Server(lab.folder, agent, command=command, **lab.environment | changes | its_own)
 
-@pytest.fixture(scope="module")
-def released_server(tmp_path_factory):
-    """Starts the release's `serve`, with its own lab agent, on a deployment's store."""
-    folder = tmp_path_factory.mktemp("release")
-    unpack(RELEASE, folder, "common", "tests/agents")
-    command = [python_with(*ITS_REQUIREMENTS), "-m", "flask_a2a"]
-    agent = folder / "tests" / "agents" / "lab_agent.py"
-
-    def start(lab, **changes):
-        environment = lab.environment | changes | {"PYTHONPATH": folder / "common"}
-        return Server(lab.folder, agent, command=command, **environment)
-
+    start.folder, start.release = folder, request.param
     return start
 
 
@@ -174,13 +155,9 @@ def test_nodes_that_start_together_migrate_the_store_once(
             node.close()
 
 
-@pytest.mark.parametrize("release", [RELEASE, "d6b5782"])
-def test_a_booking_that_a_release_left_waiting_is_finished(release, tmp_path, serve):
-    (folder := tmp_path / "release").mkdir()
-    unpack(release, folder, "common", "agents")
-    python = python_with(*ITS_REQUIREMENTS) if release == RELEASE else sys.executable
-    its_own = {"command": [python, "-m", "flask_a2a"], "PYTHONPATH": folder / "common"}
-    with Server(tmp_path, folder / "agents" / "booking_agent.py", **its_own) as old:
+def test_a_booking_that_a_release_left_waiting_is_finished(released_server, tmp_path, serve):
+    booking = released_server.folder / "agents" / "booking_agent.py"
+    with deploy("sqlite", tmp_path, servers=0) as lab, released_server(lab, booking) as old:
         openings = ["I would like to stay in Tokyo", "Find me something for a week", "Hello"]
         city, nights, neither = map(Caller(old.url).send, openings)
 
@@ -204,3 +181,62 @@ def test_a_job_that_the_release_queued_is_run_by_this_worker(tmp_path, released_
         eventually(lambda: lab.lines("woke.txt"))
         assert text(completes(Caller(lab.add_server().url), task_id)) == "awake"
         assert (lab.lines("runs.txt"), broker.llen(queue)) == ([task_id], 0)
+
+
+SLIPPING = """
+from flask_a2a import Agent, Failed, InputRequired
+
+app = Agent(__name__, "Slipping")
+
+@app.skill
+def act(turn):
+    if turn.text == "ask":
+        turn.memory["secret"] = "hunter2"
+        raise InputRequired("What?")
+    if turn.text == "refuse":
+        raise Failed("My own words.")
+    turn.artifact_metadata = [1] if turn.text == "odd" else {}
+    return 1 / 0 if turn.text == "crash" else "|".join(each.text for each in turn.history)
+"""
+
+
+@pytest.mark.parametrize("kind", STORES)
+def test_the_migration_marks_notices_and_drops_spent_memory(kind, tmp_path, released_server):
+    (agent := tmp_path / "slipping.py").write_text(SLIPPING)
+    with deploy(kind, tmp_path, servers=0, agent=agent) as lab:
+        with released_server(lab, agent) as old:
+            caller = Caller(old.url)
+            for words in ("crash", "refuse"):
+                caller.send(words, context="c")
+            caller.send("this", task=caller.send("ask")["id"])
+            waiting = caller.send("ask")["id"]
+            if released_server.release == RELEASES[0]:  # The next one refuses such metadata.
+                odd = caller.start("odd")
+                eventually(lambda: f"task={odd}" in old.log)
+
+        caller = Caller(lab.add_server().url)
+        assert text(caller.send("recall", context="c")) == "crash|refuse|My own words."
+        with connect(lab) as store:
+            rows = store.execute("SELECT id, memory FROM tasks").fetchall()
+        assert [task_id for task_id, memory in rows if "hunter2" in memory] == [waiting]
+        if released_server.release == RELEASES[0]:
+            assert caller.get(odd)["artifacts"][0]["metadata"] == {"value": [1]}
+
+
+def test_a_key_that_the_last_release_stored_still_holds(tmp_path, released_server):
+    if released_server.release == RELEASES[0]:
+        pytest.skip("This release has no Idempotency-Key.")
+    parts = {"1.0": [{"raw": "AP8", "filename": "a"}, {"data": None}], "0.3": "hi", "0.1": "hi"}
+
+    def send_each(url):
+        callers = [Caller(url, version, {"Idempotency-Key": version}) for version in VERSIONS]
+        names = {"0.1": {"task": "mine"}}
+        return [
+            each.send(parts[each.version], skill="mirror", **names.get(each.version, {}))
+            for each in callers
+        ]
+
+    with deploy("sqlite", tmp_path, servers=0) as lab:
+        with released_server(lab) as old:
+            first = send_each(old.url)
+        assert send_each(lab.add_server().url) == first

@@ -208,3 +208,38 @@ def test_a_finished_turn_is_freed_without_the_garbage_collector(make_agent):
         eventually(lambda: turns[0]() is None, seconds=2)
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("ending", [InputRequired, Failed])
+def test_an_authors_words_are_conversation_however_they_begin(make_agent, ending):
+    app = make_agent()
+
+    @app.skill
+    def tutor(turn):
+        if not turn.history:
+            raise ending("TypeError: what does that mean?")
+        return turn.history[-1].text
+
+    assert text(send(app, context=send(app)["contextId"])) == "TypeError: what does that mean?"
+
+
+@pytest.mark.parametrize("ended_by", ["answer", "Failed", "crash", "cancel"])
+def test_memory_is_stored_only_while_its_task_waits(make_agent, ended_by):
+    app = make_agent()
+
+    @app.skill
+    def keep(turn):
+        if not turn.memory:
+            turn.memory["password"] = "hunter2"
+            raise InputRequired("Sure?")
+        if turn.text == "answer":
+            return "done"
+        raise (Failed if turn.text == "Failed" else KeyError)("No.")
+
+    task = send(app)
+    assert "hunter2" in str(in_the_store("SELECT memory FROM tasks"))
+    if ended_by == "cancel":
+        app.test_client().post(f"/tasks/{task['id']}:cancel")
+    else:
+        send(app, ended_by, task=task["id"])
+    assert "hunter2" not in str(in_the_store("SELECT memory FROM tasks"))

@@ -1,9 +1,11 @@
 """The ways to run an agent. Each gives two server processes that share one store."""
 
-from contextlib import ExitStack, contextmanager
+import sqlite3
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from support.servers import COMMAND, LAB, Process, Server
@@ -79,3 +81,10 @@ def deploy(kind, folder, servers=2, workers=2, agent=LAB, **environment):
         for _ in range(servers):
             lab.add_server()
         yield lab
+
+
+def connect(lab):
+    """A connection of our own to a deployment's store."""
+    if lab.postgresql:
+        return closing(psycopg.connect(lab.postgresql.url, autocommit=True))
+    return closing(sqlite3.connect(lab.folder / "a2a-tasks.db", isolation_level=None))

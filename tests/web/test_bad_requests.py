@@ -166,3 +166,16 @@ def test_the_reply_repeats_the_calls_id(client, version):
         for params in (Caller("", version).params("hi"), {}):
             body = {"jsonrpc": "2.0", "id": call_id, "method": method, "params": params}
             assert client.post("/", json=body).json["id"] == call_id
+
+
+@pytest.mark.parametrize(("method", "path"), [("GET", "/message:send"), ("POST", "/message/send")])
+def test_a_route_that_is_nearly_right_is_named(client, method, path):
+    reply = client.open(path, method=method)
+    assert "Did you mean POST /message:send?" in reply.json["error"]["message"]
+
+
+@pytest.mark.parametrize("path", ["/", "/message:send", "/v1/message:send"])
+def test_words_alone_as_a_body_are_shown_a_request_that_works(client, path):
+    as_curl = {"content_type": "application/x-www-form-urlencoded"}
+    advice = client.post(path, data="hi", **as_curl).json["error"]["message"]
+    assert "COMPLETED" in client.post(path, data=advice.partition("looks like ")[2], **as_curl).text

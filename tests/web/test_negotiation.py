@@ -216,3 +216,13 @@ def test_the_reply_names_the_extensions_in_use_and_ignores_others(extended, head
     reply = extended.post("/message:stream", json=sending(), headers=asked)
     assert reply.headers[header] == "urn:example:units:1, urn:example:tone:1"
     assert "".join(text(unwrap(event)) for event in events_of(reply)) == "hi"
+
+
+@pytest.mark.parametrize(("version", "method"), [("0.3.0", "message/send"), ("9", "SendMessage")])
+def test_the_front_page_copes_with_an_authors_own_interfaces(make_agent, version, method):
+    interface = {"url": "https://a.example", "protocolBinding": "JSONRPC"}
+    app = make_agent(
+        card_fields={"supportedInterfaces": [interface | {"protocolVersion": version}]}
+    )
+    page = app.test_client().get("/")
+    assert (page.status_code, method in page.text) == (200, True)

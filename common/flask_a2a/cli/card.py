@@ -6,7 +6,6 @@ from ..client.card import claimed, has_capability
 from ..client.tidy import fields
 from .calling import Invocation, calling
 from .output import say, say_json
-from .schemas import describe_fields
 
 
 @click.command()
@@ -27,9 +26,6 @@ def card(call: Invocation) -> int:
         say(f"Credentials: {', '.join(schemes)}")
     for skill in agent.skills:
         say(f"\nSkill {skill.id}: {skill.description}")
-        for label, schema in ("Takes", skill.input_schema), ("Gives", skill.output_schema):
-            if schema and (lines := describe_fields(schema)):
-                say("\n    ".join([f"  {label}:", *lines]))
         for example in skill.examples:
             say(f"  Example: {example}")
     return 0

@@ -29,9 +29,8 @@ class SharedNumber:
 class Master(Arbiter):  # type: ignore[misc]
     def __init__(self, server: Any, bridge: BridgeProcess | None) -> None:
         self._bridge = bridge
-        # The agents' settings decide these, so a worker sets them once it has loaded the agents.
+        # The agents' settings decide this, so a worker sets it once it has loaded the agents.
         self.seconds_to_stop = SharedNumber()
-        self.seconds_of_silence = SharedNumber()
         super().__init__(server)
 
     def signal(self, number: int, frame: object) -> None:
@@ -45,7 +44,7 @@ class Master(Arbiter):  # type: ignore[misc]
         """gunicorn calls this at the start, and then about once a second."""
         if not self.worker_age:
             self._wait_until_loaded(self.spawn_worker())
-        self._take_limits()
+        self.cfg.set("graceful_timeout", self.seconds_to_stop.get())
         if self._bridge and self._bridge.has_ended:
             self.halt("The gRPC bridge has ended, and the card would go on listing it.", 1)
         super().manage_workers()
@@ -71,8 +70,3 @@ class Master(Arbiter):  # type: ignore[misc]
                 sys.exit(0)
         for number in signals:
             self.signal(number, None)  # Back into the queue, for the main loop.
-
-    def _take_limits(self) -> None:
-        if seconds_to_stop := self.seconds_to_stop.get():
-            self.cfg.set("graceful_timeout", seconds_to_stop)
-            self.timeout = self.seconds_of_silence.get()

@@ -2,6 +2,7 @@
 
 import errno
 import socket
+import sys
 from collections.abc import Sequence
 from urllib.parse import quote
 
@@ -13,7 +14,6 @@ from ..web.guard import is_loopback
 from ..web.mount import Mount
 from .grpc import BridgeProcess
 from .loading import Target, load_apps, locate, mounts_of
-from .reloading import reloading
 from .server import Server, Site, allow_many_connections, give_large_blocks_back
 from .site import path_of, site
 
@@ -71,7 +71,9 @@ def serve(
             _announce(mounts, url, serving_grpc_on)
         return Site(site(mounts) if len(located) > 1 else mounts[0].app, mounts)
 
-    Server(reloading(load, located) if reload else load, listener, workers, gevent, bridge).run()
+    if reload:  # Python would take cached code for a file that changed within the same second.
+        sys.dont_write_bytecode = True
+    Server(load, listener, workers, gevent, bridge, reload).run()
 
 
 def _patch_for_gevent() -> None:

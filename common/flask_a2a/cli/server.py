@@ -13,21 +13,28 @@ import socket
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import click
+from flask import Flask
 from gunicorn.app.base import BaseApplication
 
-from ..settings import Settings
+from ..core.errors import Fault, ProtocolError
+from ..settings import ENV_FILE, Settings
 from ..web.mount import Mount
+from ..web.refusals import error_reply
 from .grpc import BridgeProcess
+from .loading import LoadError
 from .master import Master, SharedNumber
 
 SPARE_THREADS = 100
 SPARE_CONNECTIONS = 1000
+RELOADER_SECONDS = 1.2  # In this time, gunicorn looks at every file at least once.
+RELOAD_GRACE_SECONDS = 2
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT)
 M_MMAP_THRESHOLD = -3  # The number of that option, in glibc's malloc.h.
 LARGE_BLOCK_BYTES = 2 * 2**20
@@ -49,11 +56,13 @@ class Server(BaseApplication):  # type: ignore[misc]
         listener: socket.socket,
         workers: int,
         gevent: bool,
-        bridge: BridgeProcess | None = None,
+        bridge: BridgeProcess | None,
+        reload: bool,
     ) -> None:
         self._load = load
         self._gevent = gevent
         self._mounts: list[Mount] = []
+        self._load_error: click.ClickException | None = None
         self._announced = SharedNumber()
         self._options = {
             "bind": f"fd://{listener.detach()}",
@@ -62,14 +71,17 @@ class Server(BaseApplication):  # type: ignore[misc]
             "forwarded_allow_ips": "",  # A2A_TRUST_PROXY alone decides that.
             "control_socket_disable": True,
             "loglevel": "warning",
+            "reload": reload,
+            "reload_engine": "poll",
             "post_worker_init": self._worker_started,
-            "worker_int": self._interrupted,
+            "worker_int": self._interrupted_or_changed,
         }
         super().__init__()
         self._master = Master(self, bridge)
 
     def run(self) -> None:
         importlib.import_module("..ext.gunicorn", __package__)  # It joins each worker at the fork.
+        logging.getLogger("gunicorn.error").addFilter(_is_worth_logging)
         self._master.run()
 
     def load_config(self) -> None:
@@ -81,9 +93,11 @@ class Server(BaseApplication):  # type: ignore[misc]
         try:
             site = self._load(not self._announced.get())
         except click.ClickException as error:
-            error.show()
             was_serving = self._master.seconds_to_stop.get()
-            _exit_now(Master.APP_LOAD_ERROR if was_serving else error.exit_code)
+            if not (self.cfg.reload and (was_serving or isinstance(error, LoadError))):
+                error.show()
+                _exit_now(Master.APP_LOAD_ERROR if was_serving else error.exit_code)
+            self._load_error, site = error, Site(_apology(), [])
         for number, handler in handlers.items():  # The app may have put its own in their place.
             signal.signal(number, handler)
         if site.mounts:
@@ -92,7 +106,8 @@ class Server(BaseApplication):  # type: ignore[misc]
         return site.app
 
     def _worker_started(self, worker: Any) -> None:
-        logging.getLogger("gunicorn.error").addFilter(_without_the_request)
+        if self.cfg.reload:
+            self._watch_other_files(worker.reloader)
         settings = [mount.settings for mount in self._mounts] or [Settings.model_validate({})]
         # A stream or a waiting send holds a thread. Threads are made only as they are needed.
         threads = SPARE_THREADS + sum(
@@ -110,11 +125,26 @@ class Server(BaseApplication):  # type: ignore[misc]
                 )
         self.cfg.set("keepalive", max(each.keep_alive_seconds for each in settings))
         self.cfg.set("graceful_timeout", math.ceil(max(s.grace_seconds for s in settings)) + 5)
-
-        # A skill can hold up its whole worker, which must not be killed before the task's limit.
-        longest_task = math.ceil(max(each.task_timeout for each in settings))
-        self._master.seconds_of_silence.set(longest_task + self.cfg.timeout)
         self._master.seconds_to_stop.set(self.cfg.graceful_timeout)
+
+    def _watch_other_files(self, reloader: Any) -> None:
+        """gunicorn watches the modules that were imported, which one that failed was not."""
+        cause = self._load_error.__cause__ if self._load_error else None
+        frames = traceback.extract_tb(cause.__traceback__) if cause else []
+        unparsed = getattr(cause, "filename", None) or ENV_FILE
+        for file in (ENV_FILE, unparsed, *(frame.filename for frame in frames)):
+            reloader.add_extra_file(os.path.abspath(file))
+        if self._load_error:
+            time.sleep(RELOADER_SECONDS)  # Or it would miss a change that is made at once.
+            self._load_error.show()
+            click.echo("Waiting for a change to the code.", err=True)
+
+    def _interrupted_or_changed(self, worker: Any) -> None:
+        if threading.current_thread() is not worker.reloader:
+            return self._interrupted(worker)
+        click.echo("The code has changed. Restarting.", err=True)
+        for mount in self._mounts:
+            mount.tasks.start_grace(RELOAD_GRACE_SECONDS)
 
     def _interrupted(self, worker: Any) -> None:
         """Ctrl-C: fails the running tasks with a reason, and leaves without waiting for threads."""
@@ -126,6 +156,13 @@ class Server(BaseApplication):  # type: ignore[misc]
             closing.join(1)
         time.sleep(0.1)  # For open streams to pass that on.
         _exit_now(0)
+
+
+def _apology() -> Flask:
+    app = Flask(__name__, static_folder=None)
+    problem = "The agent could not be loaded. The server's log says why."
+    app.before_request(lambda: error_reply(ProtocolError(Fault.UNAVAILABLE, problem)))
+    return app
 
 
 def allow_many_connections() -> None:
@@ -144,11 +181,11 @@ def _exit_now(code: int) -> NoReturn:
     os._exit(code)
 
 
-def _without_the_request(record: logging.LogRecord) -> bool:
-    """gunicorn quotes a header that it cannot parse, which may be a mistyped Authorization."""
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    # gunicorn quotes a header that it cannot parse, which may be a mistyped Authorization.
     if str(record.msg).startswith("Invalid request from"):
         record.msg = str(record.msg).partition(": ")[0]
-    return True
+    return not str(record.msg).startswith("Reloader is on")
 
 
 def give_large_blocks_back() -> None:

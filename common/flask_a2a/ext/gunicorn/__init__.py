@@ -4,11 +4,15 @@ gunicorn gives an app no way to reach its server hooks. But its SIGTERM handler 
 master or of the worker, and both of those hold the configuration.
 """
 
+import logging
 import os
 import signal
+import socket
 from contextlib import suppress
 from typing import Any
 from weakref import WeakSet
+
+from flask import Flask, request, request_started
 
 from ...durable.database import StoreUnavailable
 from ...web.mount import Mount
@@ -43,10 +47,13 @@ def _add_hooks() -> None:
 
 
 def _start(worker: Any) -> None:
-    from . import heartbeat, readers, stopping  # Only a gunicorn worker needs these.
+    from . import heartbeat, stopping  # Only a gunicorn worker needs these.
 
     mounts = list(MOUNTS)
-    readers.drop_when_stalled(worker, mounts)
+    if hasattr(socket, "TCP_USER_TIMEOUT"):  # Linux alone has it.
+        for mount in mounts:
+            request_started.connect(_limit_stalls, mount.app)
+        logging.getLogger("gunicorn.error").addFilter(_is_no_stalled_reader)
     heartbeat.beat_during_tasks(worker, mounts)
     stop_serving = stopping.prepare(worker, signal.getsignal(signal.SIGTERM))
 
@@ -63,6 +70,25 @@ def _start(worker: Any) -> None:
     for mount in mounts:
         with suppress(StoreUnavailable):
             mount.tasks.open()
+
+
+def _limit_stalls(app: Flask, **_: Any) -> None:
+    """Has the kernel drop a caller who stops reading our reply. gunicorn would wait for ever.
+
+    The app's own routes get no limit, although they may come on the same connection.
+    """
+    mounts = app.extensions.get("flask_a2a", {}).values()
+    ours = (each for each in mounts if each.routes.has(request.endpoint))
+    seconds = next((each.settings.stalled_reader_seconds for each in ours), 0)
+    with suppress(KeyError, OSError, OverflowError, TypeError):  # A Unix socket has no such option.
+        connection = request.environ["gunicorn.socket"]
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(seconds * 1000))
+
+
+def _is_no_stalled_reader(record: logging.LogRecord) -> bool:
+    """To drop one is no fault, so it needs no traceback."""
+    is_timeout = record.exc_info and isinstance(record.exc_info[1], TimeoutError)
+    return not (is_timeout and str(record.msg).startswith("Socket error"))
 
 
 def _close(worker: Any) -> None:
