@@ -243,3 +243,10 @@ def test_the_hosts_hooks_neither_leak_a_stream_nor_hide_a_lost_body(make_a2a):
         del reply
     as_curl = {"data": "{}=", "content_type": "application/x-www-form-urlencoded"}
     assert "Content-Type: application/json" in app.test_client().post(PREFIX, **as_curl).text
+
+
+@pytest.mark.parametrize("saved", ["A2A_TOKENS=\n  ada:secret\n", "S b\nA2A_TOKENS=ada:x${S}\n"])
+def test_a_broken_env_file_with_our_settings_stops_the_start(make_a2a, saved):
+    Path(".env").write_text(saved)
+    with pytest.raises(ValueError, match="write it as NAME=value"):
+        make_a2a().init_app(host(), PREFIX)

@@ -222,25 +222,22 @@ def load_settings(arguments: Mapping[str, Any], config: Mapping[str, Any]) -> Se
 
 
 def read_env_file(prefix: str = "") -> dict[str, str]:
-    """The values in `.env`. A line that has `prefix` in it and cannot be read is an error.
+    """The values in `.env` whose names start with `prefix`. A line that cannot be read is an error.
 
-    dotenv alone would skip such a line, which could leave an agent without its tokens. The file
-    may be a host app's, so its other lines are not judged.
+    dotenv alone would skip it, which could leave an agent without its tokens. But the file may be
+    a host app's, so one that never mentions A2A_ is judged only if all of it is asked for.
     """
     text = ENV_FILE.read_text("utf-8-sig", "replace") if ENV_FILE.is_file() else ""
+    is_judged = not prefix or "A2A_" in text.replace("\0", "")
+    if is_judged and ("\0" in text or "\ufffd" in text):
+        raise SettingError(f"{ENV_FILE} is not UTF-8 text. Save it as UTF-8.")
     pairs = []
-    for binding in parse_stream(io.StringIO(text)):
-        written = binding.original.string
-        if prefix in written.replace("\0", ""):
-            if "\0" in written or "\ufffd" in written:
-                raise SettingError(f"{ENV_FILE} is not UTF-8 text. Save it as UTF-8.")
-            name = binding.key or ""
-            if binding.error or (name and binding.value is None) or not name.isprintable():
-                blank_lines = written.removesuffix(written.lstrip()).count("\n")
-                number = binding.original.line + blank_lines
-                raise SettingError(f"{ENV_FILE}, line {number}: write it as NAME=value.")
-        if binding.key:
-            pairs.append((binding.key, binding.value))
+    for name, value, (written, line), is_broken in parse_stream(io.StringIO(text)):
+        if name and value is not None and name.isprintable():
+            pairs.append((name, value))
+        elif is_judged and (name or is_broken):
+            line += written.removesuffix(written.lstrip()).count("\n")  # It counts from blank ones.
+            raise SettingError(f"{ENV_FILE}, line {line}: write it as NAME=value.")
     values = resolve_variables(pairs, override=False).items()
     return {name: value or "" for name, value in values if name.upper().startswith(prefix)}
 

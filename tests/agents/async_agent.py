@@ -24,6 +24,16 @@ def own_loop(turn: Turn):
 
 
 @app.skill
+async def remember(turn: Turn):
+    def nap():
+        for _ in range(10):
+            turn.sleep(0.002)
+
+    await asyncio.to_thread(nap)
+    return str(len(turn.history))
+
+
+@app.skill
 async def wait(turn: Turn):
     try:
         await asyncio.to_thread(turn.sleep, 0.01)

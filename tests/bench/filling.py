@@ -22,8 +22,8 @@ def _events_of_an_echo(log, words, state):
     answer = Artifact(artifact_id=new_id(), parts=[Part(text=f"Echo: {words}")])
     return [
         Message(message_id=new_id(), role=Role.USER, parts=[Part(text=words)], **ids),
-        log.status(State.SUBMITTED),
-        log.status(State.WORKING),
+        log.status_event(State.SUBMITTED),
+        log.status_event(State.WORKING),
         ArtifactUpdate(artifact=answer, last_chunk=True, **ids),
-        log.status(state),
+        log.status_event(state),
     ]

@@ -210,3 +210,13 @@ def test_reload_turns_debug_mode_on_and_restarts_only_for_a_change(serve, tmp_pa
     (tmp_path / "client.py").write_text("# The agent does not import this.")
     time.sleep(0.8)
     assert workers_of(server) == workers
+
+
+def test_reload_notices_a_new_env_file_and_an_older_file_that_is_put_back(serve, tmp_path):
+    (older := tmp_path / "older.py").write_text(GREETER.replace("number 1", "number 0"))
+    os.utime(older, (0, 1000))
+    server = serve("greeter.py", "--reload")
+    older.replace(tmp_path / "greeter.py")
+    eventually(lambda: "number 0" in greeting(server.url))
+    (tmp_path / ".env").write_text("A2A_TOKENS=ada:secret")
+    eventually(lambda: "Credentials are missing" in greeting(server.url))

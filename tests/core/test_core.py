@@ -212,6 +212,7 @@ def test_it_limits_the_body(alone, size, status):
         ("http://localhost:5001", "localhost:5000", "127.0.0.1", 403),
         ("null", "localhost:5000", "127.0.0.1", 403),
         ("http://other.example:5000", "other.example:5000", "127.0.0.1", 403),
+        ("http://other.example:5000", "other.example:5000", "::ffff:127.0.0.1", 403),
     ],
 )
 def test_it_refuses_the_pages_of_other_sites(alone, origin, host, peer, status):
@@ -224,6 +225,6 @@ def test_it_can_be_added_to_an_app_under_a_prefix():
     support.skill(lambda turn: "Helped")
     support.init_app(app, "/support")
     card = app.test_client().get("/support/.well-known/agent-card.json").json
-    assert (url := card["supportedInterfaces"][0]["url"]) == "http://localhost/support/"
-    for path in (url, "/support", "/support/tasks"):
+    assert card["supportedInterfaces"][0]["url"] == "http://localhost/support/"
+    for path in ("/support/", "/support", "/support/tasks"):
         assert text(call(app.test_client(), "SendMessage", sending(), path=path)) == "Helped"

@@ -118,7 +118,7 @@ def test_a_read_does_not_wait_to_store_its_summary(app, monkeypatch):
 def fill(app, count, state, context=None):
     store = app.mount.tasks.store
     logs = [store.new_log("", context or new_id(), "chunks", None) for _ in range(count)]
-    store.commit([Append(log, [log.status(state)], after=0) for log in logs])
+    store.commit([Append(log, [log.status_event(state)], after=0) for log in logs])
 
 
 @pytest.mark.parametrize(

@@ -14,12 +14,12 @@ from support.servers import eventually
 
 def working_task(store):
     log = store.new_log("", "context", "skill", alias=None)
-    log.append([log.status(State.WORKING)], after=0)
+    log.append([log.status_event(State.WORKING)], after=0)
     return log
 
 
 def finish(log):
-    log.append([log.status(State.COMPLETED)], after=log.seq)
+    log.append([log.status_event(State.COMPLETED)], after=log.seq)
 
 
 @pytest.fixture
@@ -103,7 +103,7 @@ def unavailable(*_):
 def test_a_reader_that_falls_behind_gets_its_backlog_from_the_store(logs):
     _, log = logs
     for number in range(700):
-        log.append([log.status(State.WORKING, str(number))], after=log.seq)
+        log.append([log.status_event(State.WORKING, str(number))], after=log.seq)
     finish(log)
     *progress, _ = chain.from_iterable(log.follow(1, until=TERMINAL))
     assert [text_of(each.status.message.parts) for each in progress] == [*map(str, range(700))]

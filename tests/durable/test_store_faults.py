@@ -285,7 +285,7 @@ def test_a_mistake_in_sql_is_an_error_with_its_traceback_and_no_outage(kind, tmp
     with deploy(kind, tmp_path, servers=1) as lab, connect(lab) as store:
         caller = Caller(lab.urls[0])
         task = caller.send("hi")
-        store.execute("ALTER TABLE events RENAME COLUMN body TO other")
+        store.execute("ALTER TABLE events RENAME TO other")
         for reply in (
             caller.post("get", {"id": task["id"]}),
             caller.post("send", caller.params("hi")),

@@ -282,6 +282,12 @@ def test_one_async_client_serves_every_task_under_each_way_of_serving(served, up
         assert list(pool.map(fetch, range(50))) == [f"/{number}" for number in range(50)]
     assert text(served.send("hi", skill="own_loop")) == "ran"
 
+    def remember_twice(context):
+        return [text(served.send("hi", skill="remember", context=context)) for _ in range(2)]
+
+    with ThreadPoolExecutor(10) as pool:
+        assert list(pool.map(remember_twice, "abcdefghij")) == [["0", "2"]] * 10
+
     waiting = served.start("cleaned", skill="wait")
     eventually(lambda: text(served.get(waiting)) == "A")
     assert state(served.cancel(waiting)) == "canceled"

@@ -104,7 +104,7 @@ def test_one_bad_row_spoils_no_other(make_agent):
     in_the_store("UPDATE events SET body = '{oops' WHERE kind = 'artifactUpdate'")
     found = get(app, f"/tasks/{bad['id']}").json
     assert (state(found), text(found)) == ("completed", "")
-    assert text(send(app, context="c")).startswith("hi!")
+    assert text(send(app, context="c")) == "hi!"
     assert len(get(app, "/tasks?includeArtifacts=true").json["tasks"]) == 2
 
 

@@ -13,27 +13,24 @@ import socket
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import click
-from flask import Flask
 from gunicorn.app.base import BaseApplication
+from gunicorn.reloader import reloader_engines
 
-from ..core.errors import Fault, ProtocolError
-from ..settings import ENV_FILE, Settings
+from ..settings import Settings
 from ..web.mount import Mount
-from ..web.refusals import error_reply
 from .grpc import BridgeProcess
 from .loading import LoadError
 from .master import Master, SharedNumber
+from .reloading import Reloader, apology
 
 SPARE_THREADS = 100
 SPARE_CONNECTIONS = 1000
-RELOADER_SECONDS = 1.2  # In this time, gunicorn looks at every file at least once.
 RELOAD_GRACE_SECONDS = 2
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT)
 M_MMAP_THRESHOLD = -3  # The number of that option, in glibc's malloc.h.
@@ -62,7 +59,7 @@ class Server(BaseApplication):  # type: ignore[misc]
         self._load = load
         self._gevent = gevent
         self._mounts: list[Mount] = []
-        self._load_error: click.ClickException | None = None
+        self._load_error: BaseException | None = None
         self._announced = SharedNumber()
         self._options = {
             "bind": f"fd://{listener.detach()}",
@@ -76,6 +73,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             "post_worker_init": self._worker_started,
             "worker_int": self._interrupted_or_changed,
         }
+        reloader_engines["poll"] = Reloader
         super().__init__()
         self._master = Master(self, bridge)
 
@@ -93,11 +91,12 @@ class Server(BaseApplication):  # type: ignore[misc]
         try:
             site = self._load(not self._announced.get())
         except click.ClickException as error:
+            error.show()
             was_serving = self._master.seconds_to_stop.get()
             if not (self.cfg.reload and (was_serving or isinstance(error, LoadError))):
-                error.show()
                 _exit_now(Master.APP_LOAD_ERROR if was_serving else error.exit_code)
-            self._load_error, site = error, Site(_apology(), [])
+            click.echo("Waiting for a change to the code.", err=True)
+            self._load_error, site = error.__cause__, Site(apology(), [])
         for number, handler in handlers.items():  # The app may have put its own in their place.
             signal.signal(number, handler)
         if site.mounts:
@@ -106,8 +105,8 @@ class Server(BaseApplication):  # type: ignore[misc]
         return site.app
 
     def _worker_started(self, worker: Any) -> None:
-        if self.cfg.reload:
-            self._watch_other_files(worker.reloader)
+        if self._load_error:
+            worker.reloader.watch_files_of(self._load_error)
         settings = [mount.settings for mount in self._mounts] or [Settings.model_validate({})]
         # A stream or a waiting send holds a thread. Threads are made only as they are needed.
         threads = SPARE_THREADS + sum(
@@ -127,18 +126,6 @@ class Server(BaseApplication):  # type: ignore[misc]
         self.cfg.set("graceful_timeout", math.ceil(max(s.grace_seconds for s in settings)) + 5)
         self._master.seconds_to_stop.set(self.cfg.graceful_timeout)
 
-    def _watch_other_files(self, reloader: Any) -> None:
-        """gunicorn watches the modules that were imported, which one that failed was not."""
-        cause = self._load_error.__cause__ if self._load_error else None
-        frames = traceback.extract_tb(cause.__traceback__) if cause else []
-        unparsed = getattr(cause, "filename", None) or ENV_FILE
-        for file in (ENV_FILE, unparsed, *(frame.filename for frame in frames)):
-            reloader.add_extra_file(os.path.abspath(file))
-        if self._load_error:
-            time.sleep(RELOADER_SECONDS)  # Or it would miss a change that is made at once.
-            self._load_error.show()
-            click.echo("Waiting for a change to the code.", err=True)
-
     def _interrupted_or_changed(self, worker: Any) -> None:
         if threading.current_thread() is not worker.reloader:
             return self._interrupted(worker)
@@ -156,13 +143,6 @@ class Server(BaseApplication):  # type: ignore[misc]
             closing.join(1)
         time.sleep(0.1)  # For open streams to pass that on.
         _exit_now(0)
-
-
-def _apology() -> Flask:
-    app = Flask(__name__, static_folder=None)
-    problem = "The agent could not be loaded. The server's log says why."
-    app.before_request(lambda: error_reply(ProtocolError(Fault.UNAVAILABLE, problem)))
-    return app
 
 
 def allow_many_connections() -> None:

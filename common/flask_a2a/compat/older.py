@@ -9,7 +9,8 @@ from typing import Any, ClassVar
 
 from pydantic.alias_generators import to_camel
 
-from ..core.model import MAX_PARTS, TERMINAL, TURN_OVER, State
+from ..core.model import MAX_PARTS, TERMINAL, TURN_OVER, State, TaskParams
+from ..core.rpc import validate
 from ..core.wire import Json, new_id, timestamp
 from ..web import methods
 from ..web.dialect import Dialect, Mismatch
@@ -26,7 +27,7 @@ class OlderDialect(Dialect):
     refused_in_a_stream = (methods.SUBSCRIBE,)
     field_names: ClassVar[Mapping[str, str]] = {
         rf"\]\.{newer}\b": f"].file.{older}" for older, newer in FILE_FIELDS.items()
-    }
+    } | {r"authentication\.scheme\b": "authentication.schemes[0]"}
 
     def write_push(self, event: Json, task: Callable[[], Json], known_as: str) -> Json | None:
         """Before 1.0, a webhook is sent the whole task at each change of status."""
@@ -48,7 +49,7 @@ class OlderDialect(Dialect):
             artifact = _read_artifact(given, given.get("index", 0))
             return {"artifactUpdate": {"taskId": task_id, **context, "artifact": artifact, **flags}}
         status = _read_status(found.get("status"))
-        if "final" in result or "taskId" in found:
+        if "final" in result or "taskId" in result or "id" not in found:
             return {"statusUpdate": {"taskId": task_id, **context, "status": status}}
         artifacts = [_read_artifact(each, at) for at, each in enumerate(_list(found, "artifacts"))]
         history = [read_message(each, "history") for each in _list(found, "history")]
@@ -119,7 +120,7 @@ def read_push_config(given: Any, path: str) -> Json:
     config = an_object(given, path)
     # Without an id, a config is the task's only one, and setting it again replaces it.
     webhook: Json = {name: config[name] for name in ("url", "token") if name in config}
-    webhook["id"] = config.get("id") or methods.DEFAULT_WEBHOOK_ID
+    webhook["id"] = methods.DEFAULT_WEBHOOK_ID if config.get("id", "") == "" else config["id"]
     match config.get("authentication"):
         case None | {"schemes": []}:
             return webhook
@@ -131,9 +132,9 @@ def read_push_config(given: Any, path: str) -> Json:
 
 def read_push_params(params: Json) -> Json:
     """For a get, a list or a delete. The task's id is `id`, which in 1.0 is the config's."""
-    if not isinstance(params.get("id"), str):
-        raise Mismatch("id is required, as a string")
-    return present(taskId=params["id"], id=params.get("pushNotificationConfigId"))
+    if not isinstance(config_id := params.get("pushNotificationConfigId"), str | None):
+        raise Mismatch("pushNotificationConfigId must be a string")
+    return present(taskId=validate(TaskParams, present(id=params.get("id"))).id, id=config_id)
 
 
 def _read_artifact(given: Any, position: object) -> Json:

@@ -63,7 +63,9 @@ def _read_content(content: Any) -> Json:
     given = an_object(content, "content")
     if given.get("type", "text") != "text":
         raise Mismatch("content.type should be 'text'")
-    return {"text": given.get("text")}
+    if not isinstance(given.get("text"), str):
+        raise Mismatch("content.text is required, as a string")
+    return {"text": given["text"]}
 
 
 def write_content(task: Json) -> Json:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
+from pydantic import TypeAdapter, ValidationError
+
 from ..core.wire import Json
 from ..web import methods
 from ..web.dialect import Mismatch
@@ -10,6 +12,8 @@ from ..web.mount import Mount
 from . import older
 from .older import OlderDialect, an_object, present
 from .older_card import add_older_fields
+
+BOOLEAN = TypeAdapter(bool)
 
 
 def install(mount: Mount) -> None:
@@ -76,8 +80,10 @@ class Dialect03(OlderDialect):
 
 def read_options(configuration: Any, webhook_field: str, blocks_unasked: bool = True) -> Json:
     given = an_object(configuration, "configuration")
-    if not isinstance(blocking := given.get("blocking", blocks_unasked), bool):
-        raise Mismatch("configuration.blocking must be true or false")
+    try:
+        blocking = BOOLEAN.validate_python(given.get("blocking", blocks_unasked))
+    except ValidationError:
+        raise Mismatch("configuration.blocking must be true or false") from None
     options = {name: given.get(name) for name in ("acceptedOutputModes", "historyLength")}
     if webhook_field in given:
         webhook = older.read_push_config(given[webhook_field], f"configuration.{webhook_field}")

@@ -68,7 +68,11 @@ def _callers_dialect(body: Any) -> "ProtoDialect":
 class ProtoDialect(Dialect):
     version = "0.3"
     example = '{"message": {"messageId": "1", "role": "ROLE_USER", "content": [{"text": "hello"}]}}'
-    field_names: ClassVar[Mapping[str, str]] = {r"message\.parts": "message.content"}
+    field_names: ClassVar[Mapping[str, str]] = {
+        r"message\.parts": "message.content",
+        r"\]\.url": "].file.fileWithUri",
+        **older.OlderDialect.field_names,
+    }
 
     def __init__(self, files: FileEncoding) -> None:
         self.files = files
@@ -98,7 +102,8 @@ class ProtoDialect(Dialect):
         return found | ({"state": CANCELED} if found.get("state") == CANCELLED else {})
 
     def _read_message(self, given: Any) -> Json:
-        message = {name: each for name, each in an_object(given, "message").items() if each != ""}
+        message = an_object(given, "message")
+        message |= {name: None for name in ("taskId", "contextId") if message.get(name) == ""}
         parts = message.pop("content", None)
         if isinstance(parts, list) and len(parts) <= MAX_PARTS:
             parts = [
@@ -124,7 +129,7 @@ class ProtoDialect(Dialect):
             part["data"] = data
         if "file" in part:
             part["file"] = self._read_file(part["file"], f"{path}.file")
-        return older.read_part(part, path)
+        return older.read_part(part | {"kind": None, "type": None}, path)  # A proto has neither.
 
     def _read_file(self, given: Any, path: str) -> Json:
         found = an_object(given, path)

@@ -1,6 +1,7 @@
-"""An agent: its skills, its card, and the two routes that A2A needs.
+"""An agent: its skills, its card, and its routes.
 
 A caller reads the card to learn what the agent can do and where, and then posts JSON-RPC there.
+That is `/`. Many tutorials post to `/tasks`, so it is served too.
 """
 
 import inspect
@@ -22,7 +23,7 @@ from .wire import Json, WireObject
 CARD_PATH = "/.well-known/agent-card.json"
 DEFAULT_MODES = ("text/plain", "application/json")
 MAX_BODY_BYTES = 4 * 2**20
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
+LOOPBACK = ("localhost", "127.0.0.1", "::1", "::ffff:127.0.0.1")
 
 Handler = Callable[[Any], Any]  # It is given a Call.
 
@@ -66,8 +67,8 @@ class A2A:
         service = Service(self.profile, Tasks(self.skills))
         routes = Blueprint(f"a2a{url_prefix or ''}".replace(".", "_"), __name__)
         routes.add_url_rule(CARD_PATH, "card", service.serve_card)
-        for path in ("/", "/tasks"):
-            routes.add_url_rule(path, path, service.answer, methods=["POST"], strict_slashes=False)
+        for path, name in (("/", "rpc"), ("/tasks", "tasks")):
+            routes.post(path, endpoint=name, strict_slashes=False)(service.serve_rpc)
         routes.register_error_handler(ProtocolError, rpc.refusal)
         app.register_blueprint(routes, url_prefix=url_prefix)
 
@@ -110,9 +111,9 @@ class Service:
         }
 
     def serve_card(self) -> Response:
-        return rpc.json_reply(self.card(url_for("./", _external=True)))
+        return rpc.json_reply(self.card(url_for(".rpc", _external=True)))
 
-    def answer(self) -> Response:
+    def serve_rpc(self) -> Response:
         """Every call starts here."""
         _refuse_other_sites()
         method, params = rpc.read_envelope(rpc.parse(rpc.read_bytes(MAX_BODY_BYTES)))
@@ -132,10 +133,10 @@ class Service:
 
 
 def _refuse_other_sites() -> None:
-    """Keeps a web page from using an agent on its visitor's machine, and the API key in it."""
+    """Keeps a web page from using an agent that runs on its visitor's machine."""
     if request.origin is None:  # Only a browser sends that header.
         return
-    # A site can point its own name at 127.0.0.1, so on this machine the name must be ours.
+    # A site can point its own name at 127.0.0.1 (DNS rebinding), so here the name must be ours.
     host_name = re.sub(r":\d+$", "", request.host).strip("[]")
     is_borrowed_name = request.remote_addr in LOOPBACK and host_name not in LOOPBACK
     if request.origin.partition("://")[2] != request.host or is_borrowed_name:

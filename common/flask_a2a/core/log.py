@@ -3,7 +3,7 @@
 An append is the only way that a task changes, and it has two rules:
 
 1. A terminal task takes no more events. So a skill that runs on after a cancel is shut out.
-2. A writer must have seen the latest event. So of two answers to one question, one wins.
+2. A writer must have seen the latest event. So of two answers that race, only one is taken.
 """
 
 import threading
@@ -39,7 +39,7 @@ class Log:
         self.id, self.context_id, self.skill_id = id, context_id, skill_id
         self.state = State.SUBMITTED
         self.seq = 0  # The number of its latest event.
-        self.memory: Json = {}  # What the skill wants back, while the task waits for an answer.
+        self.memory: Json = {}  # `turn.memory`, saved between a question and its answer.
         self.changed = threading.Condition()  # Each append wakes whoever waits.
         self.on_end: Callable[[str], None] | None = None  # It is given the id of a terminal task.
         self._events: list[Event] = []
@@ -70,7 +70,7 @@ class Log:
             news: list[Event] = []
             for event in self._wait(after):
                 after += 1
-                if not isinstance(event, Message):  # A message is the caller's own.
+                if not isinstance(event, Message):  # A stream does not repeat the caller's.
                     news.append(event)
                 if new_state([event]) in until:
                     yield news
@@ -83,7 +83,7 @@ class Log:
             self.changed.wait_for(lambda: self.seq > after, QUIET_SECONDS)
             return self._events[after:]
 
-    def status(self, state: State, words: str = "", data: Json | None = None) -> StatusUpdate:
+    def status_event(self, state: State, words: str = "", data: Json | None = None) -> StatusUpdate:
         """Makes the event that moves this task to `state`. It is still to be appended."""
         said = agent_message(words, self.id, self.context_id) if words or data else None
         if said and data:
@@ -93,7 +93,7 @@ class Log:
 
 
 def new_state(events: Sequence[Event]) -> State | None:
-    """The state that these events move a task to, if any. A status always comes last."""
+    """The state that these events move a task to, if any. Only the last may be a status."""
     return last.status.state if isinstance(last := events[-1], StatusUpdate) else None
 
 

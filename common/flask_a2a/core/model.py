@@ -3,6 +3,8 @@
 A caller sends a Message. The agent opens a Task for it, and the task's results are its Artifacts.
 Messages and artifacts are both made of Parts. Tasks of one conversation share a `context_id`.
 Each change to a task is an Event, which a stream passes on to the caller.
+
+A field is snake_case here, and camelCase on the wire. State.WORKING is TASK_STATE_WORKING there.
 """
 
 from collections.abc import Iterable
@@ -41,7 +43,7 @@ class State(Word):
 # An interrupted task waits for the caller's answer. A terminal one never changes again.
 INTERRUPTED = frozenset({State.INPUT_REQUIRED, State.AUTH_REQUIRED})
 TERMINAL = frozenset({State.COMPLETED, State.FAILED, State.CANCELED, State.REJECTED})
-# A turn is one message, and all that the agent does with it. It is over in either case.
+# A turn is over once its task is interrupted or terminal.
 TURN_OVER = INTERRUPTED | TERMINAL
 
 WireState = Annotated[State, Spelled("TASK_STATE_", State)]
@@ -105,7 +107,7 @@ class Message(WireObject):
 
 
 def agent_message(text: str, task_id: str | None = None, context_id: str | None = None) -> Message:
-    parts = [Part(text=text.encode(errors="replace").decode())]
+    parts = [Part(text=text.encode(errors="replace").decode())]  # Half of an emoji becomes "?".
     return Message(
         message_id=new_id(), role=Role.AGENT, parts=parts, task_id=task_id, context_id=context_id
     )

@@ -25,7 +25,7 @@ Shape = TypeVar("Shape", bound=WireObject)
 
 
 def read_bytes(limit: int) -> bytes:
-    # A body of unstated length is cut off at the maximum, so one byte more shows that it was.
+    # Werkzeug silently cuts a body of unstated length short. One byte more shows that it did.
     request.max_content_length = limit + 1
     try:
         if len(body := request.get_data()) <= limit:
@@ -85,6 +85,7 @@ def _problem(found: Any) -> str:
         "string_pattern_mismatch": "holds a character that is not allowed there",
         "value_error": str(limits.get("error")),
     }
+    # pydantic's own wording starts with a word such as "Input", which the path replaces.
     problem = wording.get(found["type"]) or found["msg"].partition(" ")[2]
     return f"{path.lstrip('.') or 'params'} {problem}"
 

@@ -50,7 +50,7 @@ class Tasks:
     def cancel(self, call: Call) -> Task:
         """Only appends the status. The skill finds out at its next write, or in its sleep."""
         log = self.require(call, call.params.id)
-        log.append([log.status(State.CANCELED)], after=None)
+        log.append([log.status_event(State.CANCELED)], after=None)
         # The state decides, and not the append, so that a second cancel succeeds too.
         task = log.add_up().task()
         if task.status.state is not State.CANCELED:
@@ -73,14 +73,15 @@ class Tasks:
         message = call.params.message
         if message.role is not Role.USER:
             raise ProtocolError(Fault.INVALID_PARAMS, "message.role must be the user's role.")
-        log = self._named_log(call) or self._new_log(call, self._skill_id_for(call))
+        log = self._log_being_answered(call) or self._new_log(call, self._skill_id_for(call))
         so_far = log.add_up()
-        if log.seq:
+        if log.seq:  # The task has events, so this is an answer.
             _check_answer(message, so_far)
         self._check_call(call, self._skill(log.skill_id))
 
         message.task_id, message.context_id = log.id, log.context_id
-        opening = [message, log.status(State.SUBMITTED)]
+        # A task is submitted until its turn starts. Here that is at once, but a layer may queue it.
+        opening = [message, log.status_event(State.SUBMITTED)]
         if not self._start(call, log, opening, after=so_far.seq):
             problem = "The task was answered or canceled just now. Get it to see how it stands."
             raise ProtocolError(Fault.UNSUPPORTED_OPERATION, problem)
@@ -88,7 +89,7 @@ class Tasks:
             so_far.add(event)
         return log, so_far
 
-    def _named_log(self, call: Call) -> Log | None:
+    def _log_being_answered(self, call: Call) -> Log | None:
         """A message that names a task is the answer to that task's question."""
         task_id = call.params.message.task_id
         return self.require(call, task_id) if task_id else None
@@ -117,10 +118,10 @@ class Tasks:
 
     def _start(self, call: Call, log: Log, opening: list[Event], after: int) -> bool:
         """Marks the task as working, and runs its skill. False if another writer came first."""
-        seq = log.append([*opening, log.status(State.WORKING)], after)
+        seq = log.append([*opening, log.status_event(State.WORKING)], after)
         if not seq:
             return False
-        self._logs[log.id], log.on_end = log, self._forget_oldest
+        self._logs[log.id], log.on_end = log, self._note_finished
         turn = Turn(log, seq, self.skills[log.skill_id], call.params.message)
         try:
             self._threads.run(turn.run)
@@ -142,7 +143,7 @@ class Tasks:
     def find(self, call: Call, task_id: str) -> Log | None:
         return self._logs.get(task_id)
 
-    def _forget_oldest(self, finished_id: str) -> None:
+    def _note_finished(self, finished_id: str) -> None:
         self._finished.append(finished_id)
         if len(self._finished) > FINISHED_TASKS_KEPT:
             del self._logs[self._finished.popleft()]

@@ -4,6 +4,7 @@ Unlike the standard library's pool, these do not keep the process alive for a sk
 """
 
 import contextvars
+import os
 import queue
 import threading
 from collections.abc import Callable
@@ -14,9 +15,11 @@ Job = Callable[[], None]
 class Threads:
     def __init__(self) -> None:
         self._idle: list[queue.SimpleQueue[Job | None]] = []  # Each idle thread's inbox.
-        self._is_closed = False
+        self._pid, self._is_closed = os.getpid(), False
 
     def run(self, job: Job) -> None:
+        if self._pid != os.getpid():  # Threads do not survive a fork.
+            self._pid, self._idle = os.getpid(), []
         try:
             inbox = self._idle.pop()
         except IndexError:

@@ -108,7 +108,7 @@ class Skill:
         if isinstance(value, dict | list):
             return [Part(data=json_copy(value, "The skill's data"))]
         if isinstance(value, str):
-            return [Part(text=value.encode().decode())]  # Raises now if it could not be sent.
+            return [Part(text=value.encode().decode())]  # Half of an emoji raises here.
         raise Misuse(f"A skill gives a str, a dict or a list, and not {type(value).__name__}.")
 
 
@@ -137,7 +137,7 @@ class Turn:
 
     def progress(self, words: str) -> None:
         """Tells the caller how the work is going. After a cancel, it stops the skill."""
-        self._write([self.log.status(State.WORKING, str(words))])
+        self._write([self.log.status_event(State.WORKING, str(words))])
 
     def sleep(self, seconds: float) -> None:
         """Like time.sleep, except that a cancel cuts it short and stops the skill."""
@@ -149,9 +149,9 @@ class Turn:
         """Calls the skill, and writes the status that follows from how it ends."""
         try:
             try:
-                last_events = [*self._call_skill(), self.log.status(State.COMPLETED)]
+                last_events = [*self._call_skill(), self.log.status_event(State.COMPLETED)]
             except TurnEnded as ending:
-                last_events = [self.log.status(ending.state, str(ending), ending.data)]
+                last_events = [self.log.status_event(ending.state, str(ending), ending.data)]
             is_waiting = new_state(last_events) in INTERRUPTED
             self._end(last_events, json_object(self.memory, "turn.memory") if is_waiting else None)
         except Stopped:
@@ -160,7 +160,7 @@ class Turn:
             self.crash(error)
 
     def crash(self, error: BaseException) -> None:
-        """Fails the task. An exception's text may hold secrets, so it goes only to our own log."""
+        """Fails the task. An exception's text may hold secrets, so only the server logs it."""
         line = "The skill %s crashed. Reference: %s"
         logger.error(line, self.log.skill_id, self.log.id, exc_info=error)
         with suppress(Stopped):
@@ -168,9 +168,9 @@ class Turn:
 
     def _crash_status(self, error: BaseException) -> StatusUpdate:
         if isinstance(error, Misuse):
-            return self.log.status(State.FAILED, f"TypeError: {error}")
+            return self.log.status_event(State.FAILED, f"TypeError: {error}")
         words = f"The skill crashed. The server's log has the traceback, at {self.log.id}."
-        return self.log.status(State.FAILED, words)
+        return self.log.status_event(State.FAILED, words)
 
     def _call_skill(self) -> list[Event]:
         """Writes what the skill yields as it comes. What it returns is still to be written."""
@@ -196,9 +196,8 @@ class Turn:
         self._streamed_id = artifact_id
 
     def _end(self, events: list[Event], memory: Json | None) -> None:
-        if (
-            self._streamed_id
-        ):  # Only now is it known that no chunk follows, so an empty one says so.
+        # Only now is it known that no chunk follows, so an empty one says so.
+        if self._streamed_id:
             events = [self._artifact(self._streamed_id, "", append=True, last_chunk=True), *events]
         self._write(events, memory)
 

@@ -16,14 +16,14 @@ from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticSerializationError, core_schema, to_json
 
-Json = dict[str, Any]
+Json = dict[str, Any]  # A JSON object.
 
 MAX_DEPTH = 100
 _ID_KEY, _id_numbers = os.urandom(32), count()
 
 
 class WireObject(BaseModel):
-    """Reads camelCase or snake_case and ignores unknown fields. Writes camelCase, less defaults."""
+    """Reads camelCase or snake_case and ignores unknown fields. Writes what is not a default."""
 
     model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, defer_build=True)
 

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from .appends import IS_TERMINAL
-from .database import BATCH, Database, Execute
+from .database import BATCH, Database, Execute, repeated
 from .memory import when_terminal
 
 # The older formats have no mark, so their notices are known by how they begin.
@@ -45,11 +45,14 @@ def rewrite_rows(database: Database) -> None:
 
 
 def _memories(database: Database, first: str, last: str) -> list[Statement]:
-    statements: list[Statement] = []
+    ids_by_memory: dict[str | None, list[str]] = {}  # Most keep none, and share an UPDATE.
     for task_id, memory, last_status in database.query(TERMINAL_TASKS, first, last):
         if (kept := when_terminal(memory, _is_notice(last_status or "{}"))) != memory:
-            statements.append(("UPDATE tasks SET memory = ? WHERE id = ?", kept, task_id))
-    return statements
+            ids_by_memory.setdefault(kept, []).append(task_id)
+    return [
+        (f"UPDATE tasks SET memory = ? WHERE id IN ({repeated('?', ids)})", memory, *ids)
+        for memory, ids in ids_by_memory.items()
+    ]
 
 
 def _is_notice(body: str) -> bool:

@@ -17,4 +17,4 @@ class Notice(StatusUpdate):
 
 
 def notice(log: Log, words: str) -> Notice:
-    return Notice(**dict(log.status(State.FAILED, words)))
+    return Notice(**dict(log.status_event(State.FAILED, words)))

@@ -8,7 +8,7 @@ import math
 import time
 from datetime import datetime, timedelta, timezone
 
-from ..core.model import TERMINAL, State
+from ..core.model import State
 from ..core.wire import timestamp
 from . import notices, queries
 from .appends import Append
@@ -63,7 +63,7 @@ class Recovery:
 
     def _abandon_stuck(self) -> None:
         """A skill gets until the next check to notice that its task has ended."""
-        ended = {turn for turn in self._runner.running.copy() if turn.log.state in TERMINAL}
+        ended = {turn for turn in self._runner.running.copy() if turn.canceled}
         for turn in ended & self._ended_last_time:
             self._runner.abandon(turn)
         self._ended_last_time = ended

@@ -72,7 +72,7 @@ class Runner:
         # A queued task's log ends with its message, and then "submitted".
         message = next(iter(log.read(after=row.seq - 2, limit=1)), None)
         stored = queries.for_the_turn(self.store, row.id)  # By rule 2, it holds if we get the task.
-        seq = log.append([log.status(State.WORKING)], after=row.seq)
+        seq = log.append([log.status_event(State.WORKING)], after=row.seq)
         if not seq or not isinstance(message, Message):
             return None
         return Assignment(log, seq, message, row.owner, *stored)

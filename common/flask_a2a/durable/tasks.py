@@ -108,9 +108,9 @@ class DurableTasks(Tasks):
         row = self.store.find(call.user, task_id)
         return self.store.log_of(row) if row else None
 
-    def _named_log(self, call: Any) -> Log | None:
+    def _log_being_answered(self, call: Any) -> Log | None:
         if call.alias is None:
-            return super()._named_log(call)
+            return super()._log_being_answered(call)
         log = self.find(call, call.alias)
         # Tutorials send the same name on every run, so a finished task gives its alias up.
         return None if log and log.state in TERMINAL and log.alias == call.alias else log
@@ -128,7 +128,7 @@ class DurableTasks(Tasks):
         def claim() -> Assignment | None:
             nonlocal assignment
             assignment = self._append_message(
-                call, log, [*opening, log.status(State.WORKING)], after
+                call, log, [*opening, log.status_event(State.WORKING)], after
             )
             return assignment
 

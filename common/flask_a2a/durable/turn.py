@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NoReturn
 
 from flask import Flask
 
@@ -61,8 +62,9 @@ class DurableTurn(Turn):
 
     @property
     def canceled(self) -> bool:
-        """Whether the task was canceled or ran out of time."""
-        return super().canceled or self.store.is_stopped or time.monotonic() >= self.deadline
+        """Whether the task was canceled or ran out of time, or this turn is otherwise over."""
+        is_over = self.outcome is not None or self.store.is_stopped
+        return is_over or super().canceled or time.monotonic() >= self.deadline
 
     @property
     def seconds_left(self) -> float:
@@ -100,16 +102,19 @@ class DurableTurn(Turn):
 
     def check_deadline(self) -> None:
         if time.monotonic() >= self.deadline:
-            self.stop(notices.TIMED_OUT.format(self._settings.task_timeout))
+            self._time_out()
+
+    def _time_out(self) -> NoReturn:
+        self.stop(notices.TIMED_OUT.format(self._settings.task_timeout))
 
     def _count_output(self, size: int) -> None:
         self._output_bytes += size
         if self._output_bytes > (limit := self._settings.max_output_bytes):
             self.stop(notices.TOO_MUCH_OUTPUT.format(limit))
 
-    def stop(self, words: str) -> None:
+    def stop(self, words: str) -> NoReturn:
         """Fails the task from its own thread, and stops the skill."""
-        self._write([notice(self.log, words)])
+        super()._end([notice(self.log, words)], memory=None)
         raise Stopped
 
     # Writing.
@@ -152,7 +157,7 @@ class DurableTurn(Turn):
         try:
             return retry(read, until=self.deadline)
         except StoreUnavailable:
-            raise Stopped from None
+            self._time_out()
 
 
 def _size(event: Event) -> int:

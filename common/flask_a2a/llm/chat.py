@@ -101,9 +101,9 @@ class Chat:
             except Overflow:
                 if not self._earlier_turns:
                     raise
-                self._forget_oldest_turns()
+                self._note_finished_turns()
 
-    def _forget_oldest_turns(self) -> None:
+    def _note_finished_turns(self) -> None:
         dropped = max(len(self._earlier_turns) // 4, 1)
         del self._earlier_turns[:dropped]
         metadata = self._turn.artifact_metadata

@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 # For asyncio.to_thread. Its own pool has so few that skills which ask each other would deadlock.
 MAX_THREADS = 10_000
 
-_started: list[asyncio.AbstractEventLoop] = []
+_started: list[tuple[asyncio.AbstractEventLoop, int]] = []  # The loop, and its thread.
 _starting = threading.Lock()
 os.register_at_fork(after_in_child=_started.clear)
 
@@ -29,23 +29,22 @@ def shared_loop() -> asyncio.AbstractEventLoop:
             _start_real_thread(_run_for_ever)
             while not _started:
                 time.sleep(0.001)
-    return _started[0]
+    loop, _ = _started[0]
+    return loop
 
 
 def _run_for_ever() -> None:
     loop = asyncio.new_event_loop()
     loop.set_default_executor(ThreadPoolExecutor(MAX_THREADS))
-    _started.append(loop)
+    _started.append((loop, threading.get_ident()))
     while True:
         with suppress(SystemExit, KeyboardInterrupt):  # One skill must not end all the others.
             loop.run_forever()
 
 
 def is_on_the_loop() -> bool:
-    try:
-        return asyncio.get_running_loop() in _started and asyncio.current_task() is not None
-    except RuntimeError:
-        return False
+    """asyncio cannot tell: under gevent, `to_thread` runs its greenlets on the loop's thread."""
+    return any(thread == threading.get_ident() for _, thread in _started)
 
 
 def _is_gevent_patched() -> bool:

@@ -17,6 +17,8 @@ from ..core.turn import Stopped
 from ..durable.turn import DurableTurn
 from .async_loop import callable_from_the_loop, shared_loop
 
+MAX_CHUNKS_AHEAD = 32  # To wait for the thread at every chunk would double the cost of a stream.
+
 
 class AsyncCall:
     """`result` is what calling the skill gave: a coroutine, or an async generator."""
@@ -28,8 +30,9 @@ class AsyncCall:
         self._loop = shared_loop()
         self._app_context = current_app.app_context()  # Its teardown then runs on the loop.
         self._wake_thread = callable_from_the_loop(self._notify)
-        # Each item is a job for the thread, or else a value and the future that its yield awaits.
-        self._inbox: deque[Callable[[], None] | tuple[object, asyncio.Future[None]]] = deque()
+        # Each item is a job for the thread, or else a value and what its yield awaits, if anything.
+        self._inbox: deque[Callable[[], None] | tuple[object, asyncio.Future[None] | None]]
+        self._inbox = deque()
         self._task: asyncio.Task[Any] | None = None
 
     # On the turn's thread.
@@ -50,7 +53,8 @@ class AsyncCall:
                     item()
                 else:
                     yield item[0]
-                    self._loop.call_soon_threadsafe(_resume, item[1])
+                    if item[1]:
+                        self._loop.call_soon_threadsafe(_resume, item[1])
         except BaseException:
             self._loop.call_soon_threadsafe(self._cancel)
             with self._turn.log.changed:
@@ -107,9 +111,11 @@ class AsyncCall:
                 return await self._result
             async with aclosing(self._result) as values:
                 async for value in values:
-                    self._inbox.append((value, written := self._loop.create_future()))
+                    may_go_on = isinstance(value, str) and len(self._inbox) < MAX_CHUNKS_AHEAD
+                    written = None if may_go_on else self._loop.create_future()
+                    self._inbox.append((value, written))
                     self._wake_thread()
-                    await written
+                    await (written or asyncio.sleep(0))  # The other skills get their turn.
             return None
 
 

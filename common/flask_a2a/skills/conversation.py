@@ -4,6 +4,7 @@ from ..core.log import Log
 from ..core.model import Role, State, Task
 from ..durable import queries
 from ..durable.memory import ENDS_IN_NOTICE, OURS
+from ..durable.notices import UNREADABLE
 from ..durable.store import Store
 from .file import Message
 
@@ -21,7 +22,8 @@ def conversation(store: Store, owner: str, current: Log) -> list[Message]:
         messages += said
     history = current.add_up().history
     latest = max((at for at, each in enumerate(history) if each.role is Role.USER), default=0)
-    return messages + [Message.of(each) for each in history[:latest]]
+    messages += [Message.of(each) for each in history[:latest]]
+    return [each for each in messages if each.role is Role.USER or each.text != UNREADABLE]
 
 
 def _ends_in_notice(store: Store, task: Task) -> bool:

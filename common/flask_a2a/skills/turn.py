@@ -1,7 +1,7 @@
 """The whole Turn, as `flask_a2a` exports it. docs/authoring.md lists what an author may use."""
 
 import sys
-from collections.abc import AsyncGenerator, Awaitable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from copy import deepcopy
 from functools import cached_property, partial
@@ -14,6 +14,7 @@ from ..core.turn import Misuse, Rejected, Skill, Stopped, json_object
 from ..core.wire import Json
 from ..durable import queries
 from ..durable.chunks import BufferingTurn, ChunkWriter
+from ..durable.database import Result
 from ..durable.memory import LASTING, OURS
 from ..durable.turn import Assignment
 from ..settings import Settings
@@ -70,6 +71,10 @@ class Turn(BufferingTurn):
         return list(self._message.reference_task_ids or [])
 
     # What is read from the store, on first use.
+
+    def read_store(self, read: Callable[[], Result]) -> Result:
+        """To wait out an outage on the loop would hold up every async skill."""
+        return read() if self._async_call and _is_on_the_loop() else super().read_store(read)
 
     @cached_property
     def history(self) -> list[Message]:
