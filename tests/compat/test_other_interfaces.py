@@ -239,8 +239,9 @@ def test_a_pmoves_stream_is_in_a_version_that_the_agent_serves(lab_client):
 
 def test_the_stream_of_pmoves_passes_the_middleware_as_any_call_does(client):
     task_id, seen = client.post("/message:send", json=sending()).json["task"]["id"], []
-    client.application.mount.middleware.append(
-        lambda proceed, call: seen.append(call.method) or proceed(call)
+    client.application.mount.wrap(
+        client.application.mount.methods,
+        lambda proceed, call: seen.append(call.method) or proceed(call),
     )
     assert "completed" in client.get(f"/a2a/v1/tasks/{task_id}/stream").text
     assert seen == ["SubscribeToTask"]

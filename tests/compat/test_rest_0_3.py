@@ -226,8 +226,8 @@ def test_an_unknown_file_encoding_is_refused(client):
 @pytest.mark.parametrize("way", ["0.3 rest", "0.3", "0.1"])
 def test_output_modes_references_and_extensions_reach_the_operation(client, way):
     calls, modes = [], {"acceptedOutputModes": ["text/csv"]}
-    client.application.mount.middleware.append(
-        lambda proceed, call: calls.append(call) or proceed(call)
+    client.application.mount.wrap(
+        client.application.mount.methods, lambda proceed, call: calls.append(call) or proceed(call)
     )
     about = {"referenceTaskIds": ["earlier"], "extensions": ["urn:example:tone"]}
     if way == "0.3 rest":

@@ -32,12 +32,10 @@ QUOTE_MARK = "<<<BEGIN_QUOTED_AGENT_CONTENT>>>"
 
 
 def install(mount: Mount) -> None:
-    mount.middleware.append(_stream_for_adk)
+    mount.wrap([STREAM], _stream_for_adk)
 
 
 def _stream_for_adk(proceed: Handler, call: Call) -> Any:
-    if call.method != STREAM:
-        return proceed(call)
     events: Stream = proceed(call)
     first = next(events)
     # ADK's answer to a question may have neither mark, so the task's earlier messages count.

@@ -26,7 +26,7 @@ OLDER_FIELDS = (
 
 def add_older_fields(mount: Mount, protocol_version: str) -> None:
     mount.card_edits.append(partial(_edit, protocol_version))
-    mount.middleware.append(partial(_extended_card, mount))
+    mount.wrap([EXTENDED_CARD], partial(_extended_card, mount))
 
 
 def _edit(protocol_version: str, card: Json, url: str) -> None:
@@ -54,8 +54,6 @@ def _older(scheme: Json) -> Json:
 
 
 def _extended_card(mount: Mount, proceed: Handler, call: UsersCall) -> Any:
-    if call.method != EXTENDED_CARD:
-        return proceed(call)
     if call.version == "1.0":
         return _without_older_fields(proceed(call))
     card = mount.write_card(mount.url(), extended=True)

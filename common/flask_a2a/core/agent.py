@@ -7,7 +7,7 @@ That is `/`. Many tutorials post to `/tasks`, so it is served too.
 import inspect
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
@@ -26,6 +26,7 @@ MAX_BODY_BYTES = 4 * 2**20
 LOOPBACK = ("localhost", "127.0.0.1", "::1", "::ffff:127.0.0.1")
 
 Handler = Callable[[Any], Any]  # It is given a Call.
+Middleware = Callable[[Handler, Any], Any]
 
 
 class SkillCard(WireObject):
@@ -98,8 +99,11 @@ class Service:
             "CancelTask": (TaskParams, tasks.cancel),
             "SubscribeToTask": (TaskParams, tasks.subscribe),
         }
-        # Each goes around every call, as wrap(proceed, call). The last one is the outermost.
-        self.middleware: list[Callable[[Handler, Any], Any]] = []
+        self.middleware: list[tuple[Collection[str], Middleware]] = []
+
+    def wrap(self, methods: Collection[str], around: Middleware) -> None:
+        """Puts `around(proceed, call)` around these methods, and around what was added before."""
+        self.middleware.append((methods, around))
 
     def card(self, url: str) -> Json:
         interface = {"url": url, "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}
@@ -127,8 +131,9 @@ class Service:
         return rpc.reply(method, self.perform(Call(method, rpc.validate(shape, params)), handler))
 
     def perform(self, call: Call, handler: Handler) -> Any:
-        for wrap in self.middleware:
-            handler = partial(wrap, handler)
+        for methods, around in self.middleware:
+            if call.method in methods:
+                handler = partial(around, handler)
         return handler(call)
 
 

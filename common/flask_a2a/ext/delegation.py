@@ -21,13 +21,11 @@ from ..web.mount import Mount
 
 
 def install(mount: Mount) -> None:
-    mount.middleware.append(partial(_pass_cancel_on, mount.tasks))
+    mount.wrap([CANCEL], partial(_pass_cancel_on, mount.tasks))
     signals.turn_ended.connect(_after_turn, mount.tasks)
 
 
 def _pass_cancel_on(tasks: SkillTasks, proceed: Handler, call: Call) -> Any:
-    if call.method != CANCEL:
-        return proceed(call)
     log = tasks.find(call, call.params.id)
     memory = queries.task_memory(tasks.store, log.id) if log else {}  # The cancel empties it.
     canceled = proceed(call)

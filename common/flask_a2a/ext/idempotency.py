@@ -29,7 +29,7 @@ LONGEST_KEY = 255
 
 
 def install(mount: Mount) -> None:
-    mount.middleware.append(partial(_perform_once, mount.tasks))
+    mount.wrap(SENDING, partial(_perform_once, mount.tasks))
     mount.card_edits.append(partial(_list_on_card, mount.tasks))
 
 
@@ -44,7 +44,7 @@ def _list_on_card(tasks: SkillTasks, card: Json, url: str) -> None:
 
 
 def _perform_once(tasks: SkillTasks, proceed: Handler, call: UsersCall) -> Any:
-    if call.method not in SENDING or HEADER not in request.headers:
+    if HEADER not in request.headers:
         return proceed(call)
     key = Key(tasks.store, call)
     call.extra_writes.append(key.save)

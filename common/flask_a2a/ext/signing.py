@@ -5,15 +5,12 @@ A card is signed as it leaves, so the signature covers `card_fields` and a subcl
 
 import logging
 import re
-from typing import Any
 
 from flask import Response, request
 from werkzeug.http import generate_etag
 
-from ..core.agent import Handler
 from ..core.errors import Fault, ProtocolError
 from ..core.rpc import json_reply
-from ..core.tasks import Call
 from ..core.wire import Json, write_json
 from ..settings import missing_extra
 from ..web.about import cacheable
@@ -53,13 +50,10 @@ def install(mount: Mount) -> None:
         reply.set_etag(key.id)
         return cacheable(reply)
 
-    def sign_extended_card(proceed: Handler, call: Call) -> Any:
-        return signed(proceed(call)) if call.method == EXTENDED_CARD else proceed(call)
-
     for path in CARD_PATHS:
         mount.routes.add("GET", path, public_card, public=True)
     mount.routes.add("GET", JWKS_PATH, public_keys, public=True)
-    mount.middleware.append(sign_extended_card)
+    mount.wrap([EXTENDED_CARD], lambda proceed, call: signed(proceed(call)))
 
 
 def _trusted_url(mount: Mount) -> str:

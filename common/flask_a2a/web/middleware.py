@@ -1,4 +1,4 @@
-"""Two checks around every call: the limit on open streams, and the protocol extensions in use."""
+"""Two checks around a call: the limit on open streams, and the protocol extensions in use."""
 
 import weakref
 from collections.abc import Callable
@@ -18,9 +18,9 @@ EXTENSION_HEADERS = ("A2A-Extensions", "X-A2A-Extensions")
 
 
 def install(mount: Mount) -> None:
-    mount.middleware.append(partial(_count_stream, mount))
+    mount.wrap(STREAMING, partial(_count_stream, mount))
     if mount.about.extensions:
-        mount.middleware.append(partial(_negotiate_extensions, mount))
+        mount.wrap(SENDING, partial(_negotiate_extensions, mount))
 
 
 def take_stream_slot(mount: Mount) -> Callable[[], None]:
@@ -33,8 +33,6 @@ def take_stream_slot(mount: Mount) -> Callable[[], None]:
 
 
 def _count_stream(mount: Mount, proceed: Handler, call: UsersCall) -> Any:
-    if call.method not in STREAMING:
-        return proceed(call)
     release = take_stream_slot(mount)
     try:
         events = _as_generator(proceed(call))
@@ -58,8 +56,6 @@ def _as_generator(events: Stream) -> Stream:
 
 def _negotiate_extensions(mount: Mount, proceed: Handler, call: UsersCall) -> Any:
     """Refuses a send that lacks a required extension, and names in the reply those in use."""
-    if call.method not in SENDING:
-        return proceed(call)
     header = next((name for name in EXTENSION_HEADERS if name in request.headers), "A2A-Extensions")
     asked = {uri.strip() for uri in request.headers.get(header, "").split(",")}
     offered = mount.about.extensions

@@ -1,6 +1,6 @@
 """A Mount is the core's Service with all that the layers above it add to.
 
-They use its `methods` and its `middleware`, its `dialects`, its `card_edits` and its `routes`.
+They use its `methods`, its `wrap`, its `dialects`, its `card_edits` and its `routes`.
 """
 
 import threading

@@ -42,7 +42,7 @@ HAS_SPAN = "flask_a2a.has_span"
 
 def trace_agent(mount: Mount) -> None:
     spans = AgentSpans(mount.name)
-    mount.middleware.append(spans.around_call)
+    mount.wrap(mount.methods, spans.around_call)
     refused.connect(spans.note_refusal, mount.routes)
     signals.turn_started.connect(spans.start_turn, mount.tasks)
     signals.turn_ended.connect(spans.end_turn, mount.tasks)

@@ -29,7 +29,7 @@ def install(mount: Mount) -> None:
         methods.LIST_WEBHOOKS: (WebhookParams, webhooks.list),
         methods.DELETE_WEBHOOK: (WebhookParams, webhooks.delete),
     }
-    mount.middleware.append(webhooks.save_with_its_message)
+    mount.wrap(methods.SENDING, webhooks.save_with_its_message)
     signals.opened.connect(webhooks.start_delivery, mount.tasks)
 
 
@@ -43,8 +43,7 @@ class Webhooks:
 
     def save_with_its_message(self, proceed: Handler, call: UsersCall) -> Any:
         """In the message's own commit, so that no task runs without the webhook it came with."""
-        is_send = call.method in methods.SENDING
-        if is_send and (config := call.params.options.task_push_notification_config) is not None:
+        if (config := call.params.options.task_push_notification_config) is not None:
             webhook = validate(Webhook, config)
 
             def save(execute: Execute, append: Append) -> None:
