@@ -191,10 +191,9 @@ class ProtoDialect(Dialect):
         return status | said | ({"state": CANCELLED} if status["state"] == CANCELED else {})
 
     def _message(self, message: Json) -> Json:
-        kept = {
-            name: message[name] for name in message if name not in ("parts", "referenceTaskIds")
-        }
-        return kept | {"content": self._parts(message)}
+        written = message | {"parts": self._parts(message)}
+        written.pop("referenceTaskIds", None)
+        return {"content" if name == "parts" else name: value for name, value in written.items()}
 
     def _artifact(self, artifact: Json) -> Json:
         return artifact | {"parts": self._parts(artifact)}
