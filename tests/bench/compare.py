@@ -11,7 +11,7 @@ from bench.contenders import on_gunicorn, on_uvicorn, ours
 from bench.growth import across_processes
 from support.services import PostgreSQL
 
-ROUNDS = 5
+ROUNDS = 9
 
 
 def every_server():
