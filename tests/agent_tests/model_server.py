@@ -43,6 +43,7 @@ class ModelServer(ThreadingHTTPServer):
     def reset(self):
         self.answer = lambda prompt: says("A ", "summary.")
         self.requests, self.authorizations, self.hang_ups = [], [], 0
+        self.headers = []
 
     @property
     def prompts(self):
@@ -62,6 +63,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.authorizations.append(self.headers["Authorization"])
+        self.server.headers.append(self.headers)
         self.server.requests.append(request)
         reply = self.server.answer(request["messages"][-1]["content"])
         if reply.body is not None:

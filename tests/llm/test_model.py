@@ -67,11 +67,57 @@ def test_arguments_come_before_the_environment_and_that_before_the_env_file(
     assert (server.requests[0]["model"], server.authorizations) == ("c", ["Bearer b"])
 
 
-def test_an_empty_key_keeps_the_environments_key_from_another_server(server, start, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "secret")
-    model = Model(base_url=server.url, api_key="")
+@pytest.fixture
+def secrets(monkeypatch):
+    """Each variable that openai can turn into a header."""
+    for name in "API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID":
+        monkeypatch.setenv(f"OPENAI_{name}", f"secret-{name}")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: secret-1\n x-team : secret-2")
+
+
+@pytest.mark.parametrize("environments_url", ["", "http://127.0.0.1:1/v1"])
+@pytest.mark.parametrize(("key", "sent"), [(None, "none"), ("", "none"), ("own", "own")])
+def test_another_server_gets_none_of_the_environments_secrets(
+    server, start, secrets, monkeypatch, environments_url, key, sent
+):
+    monkeypatch.setenv("OPENAI_BASE_URL", environments_url)
+    model = Model(base_url=server.url, api_key=key)
+    assert text(start(lambda turn: model.stream(turn, "", "Hi")).send("Hi")) == "A summary."
+    assert server.authorizations == [f"Bearer {sent}"] and "secret" not in str(server.headers[0])
+
+
+@pytest.mark.parametrize("name", ["Authorization", "authorization"])
+def test_a_custom_header_does_not_replace_another_servers_key(server, start, monkeypatch, name):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"{name}: Bearer secret")
+    model = Model(base_url=server.url, api_key="own")
     start(lambda turn: model.stream(turn, "", "Hi")).send("Hi")
-    assert server.authorizations == ["Bearer none"]
+    assert server.headers[0].get_all("Authorization") == ["Bearer own"]
+
+
+def test_the_environments_server_gets_its_secrets_at_any_path(server, start, secrets, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/other")
+    model = Model(base_url=server.url)
+    start(lambda turn: model.stream(turn, "", "Hi")).send("Hi")
+    names = ["Authorization", "OpenAI-Organization", "OpenAI-Project", "X-Gateway"]
+    sent = [server.headers[0][name] for name in names]
+    assert sent == ["Bearer secret-API_KEY", "secret-ORG_ID", "secret-PROJECT_ID", "secret-1"]
+
+
+def test_openai_has_the_key_only_if_the_environment_names_no_other_server(secrets, monkeypatch):
+    assert Model(base_url="https://api.openai.com:443/v1").endpoint.api_key
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1/v1")
+    assert not Model(base_url="https://api.openai.com/v1").endpoint.api_key
+    assert not Model(base_url="").endpoint.api_key
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_a_refusal_by_another_server_says_that_the_key_was_kept_from_it(server, start, status):
+    server.answer = lambda _: refuses(status, "No")
+    agent = start()
+    refused = agent.send("Hi")
+    assert "Check Model's api_key, since OPENAI_API_KEY goes only to" in said(refused)
+    agent.send("Again", context=context_of(refused))
+    assert "api_key" not in str(server.conversations[1])
 
 
 def test_a_bad_argument_is_named_and_not_repeated():

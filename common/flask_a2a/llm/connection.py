@@ -1,5 +1,6 @@
 """A connection to a model that ends with its task, even if the model has not yet said a word."""
 
+import os
 import socket
 import threading
 import time
@@ -76,9 +77,11 @@ class Connection:
         import openai
 
         done = threading.Event()
+        key = self._endpoint.api_key or "none"  # openai insists on one.
         with openai.OpenAI(
-            api_key=self._endpoint.api_key or "none",  # openai insists on one.
+            api_key=key,
             base_url=self._endpoint.url,
+            default_headers=None if self._endpoint.is_environments_server else _only_the_key(key),
             max_retries=0,
             http_client=openai.DefaultHttpxClient(event_hooks={"request": [self._trace]}),
         ) as client:
@@ -101,6 +104,16 @@ class Connection:
             if self._socket and (not self.seconds_left or self._turn.canceled):
                 with suppress(OSError):
                     self._socket.shutdown(socket.SHUT_RDWR)  # close() would not wake a reader.
+
+
+def _only_the_key(key: str) -> dict[str, Any]:
+    """Cancels the headers that openai makes from the environment and would send to any server."""
+    import openai
+
+    custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+    names = [line.partition(":")[0].strip() for line in custom]
+    omitted = dict.fromkeys([*names, "OpenAI-Organization", "OpenAI-Project"], openai.omit)
+    return {**omitted, "Authorization": f"Bearer {key}"}
 
 
 def _check_is_stream(response: Any) -> None:

@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass, field
 
-from ..settings import SettingError, load_env_file
+from ..settings import SettingError, load_env_file, origin_of
 
 DEFAULT_MODEL = "gpt-5.4-mini"
 DEFAULT_URL = "https://api.openai.com/v1"
@@ -22,6 +22,8 @@ class Endpoint:
     name: str
     base_url: str = field(repr=False)  # It may hold a password.
     api_key: str = field(repr=False)
+    # Only the server that the environment names may have the environment's secrets.
+    is_environments_server: bool = field(repr=False)
 
     @property
     def url(self) -> str:
@@ -34,10 +36,16 @@ class Endpoint:
 def find_endpoint(name: str | None, base_url: str | None, api_key: str | None) -> Endpoint:
     """An argument that is None comes from the environment, or else from `.env`."""
     load_env_file()
+    base_url = _checked("base_url", base_url)
+    environments_url = os.environ.get("OPENAI_BASE_URL", "").strip() or DEFAULT_URL
+    is_environments_server = origin_of(base_url or DEFAULT_URL) == origin_of(environments_url)
+    if api_key is None and not is_environments_server:
+        api_key = ""
     return Endpoint(
         _checked("name", name) or DEFAULT_MODEL,
-        _checked("base_url", base_url),
+        base_url,
         _checked("api_key", api_key),
+        is_environments_server,
     )
 
 

@@ -23,6 +23,9 @@ ADVICE = {
     429: "Try later, or check the rate limit and the credit of OPENAI_API_KEY",
 }
 USUAL_ADVICE = "Try again, or check OPENAI_BASE_URL and OPENAI_MODEL"
+OTHER_SERVER_ADVICE = (
+    "Check Model's api_key, since OPENAI_API_KEY goes only to the server of OPENAI_BASE_URL"
+)
 LONGEST_QUOTE = 300
 
 NOT_CONFIGURED = "No model is set. Set OPENAI_API_KEY, or OPENAI_BASE_URL and OPENAI_MODEL."
@@ -51,6 +54,8 @@ class ServerFault(Exception):
 
     def explain(self, endpoint: Endpoint) -> Failed:
         advice = ADVICE.get(self.status, USUAL_ADVICE)
+        if self.status in (401, 403) and not endpoint.is_environments_server:
+            advice = OTHER_SERVER_ADVICE
         return Failed(f"The model's server {self.what}{self._quote(endpoint.api_key)}. {advice}.")
 
     def _quote(self, key: str) -> str:

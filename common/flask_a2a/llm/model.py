@@ -18,6 +18,7 @@ class Model:
     """A model on an OpenAI-compatible server.
 
     An argument that is left out comes from OPENAI_MODEL, OPENAI_BASE_URL or OPENAI_API_KEY.
+    The environment's key is only for the environment's server, so give another its `api_key`.
     `endpoint` holds the three values that were found.
     Making one opens no connection, so make it once, at the top of the agent's file.
     """
