@@ -3,7 +3,8 @@
 It shows an agent that finds other agents by skill, runs them in parallel, and passes a cancel on.
 Run it with its team: flask-a2a serve coordinator math summarizer
 Or start those two, and then: python coordinator_agent.py
-COORDINATOR_AGENTS lists other URLs to use, and COORDINATOR_TOKEN is a bearer token for them.
+COORDINATOR_AGENTS lists other URLs to use. COORDINATOR_TOKEN lists a bearer token for each origin
+(scheme, host and port) among the URLs, in their order. Both have commas between.
 """
 
 import os
@@ -11,6 +12,7 @@ import re
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from flask_a2a import A2AError, Agent, Failed, Rejected, Task, Team, Turn
 
@@ -53,9 +55,10 @@ def review(turn: Turn) -> tuple[str, dict[str, Any]]:
 def ask_team(turn: Turn, report: str, amounts: list[str]) -> dict[str, Task]:
     team, absent = Team(), []
     configured = os.environ.get("COORDINATOR_AGENTS", "").replace(",", " ").split()
-    for url in configured or app.neighbours or RUN_DIRECTLY:
+    urls = configured or app.neighbours or RUN_DIRECTLY
+    for url in urls:
         try:
-            team.discover(url, bearer=os.environ.get("COORDINATOR_TOKEN"), timeout=10)
+            team.discover(url, bearer=token_for(url, urls), timeout=10)
         except A2AError as error:
             absent.append(str(error))
     adding = {"sum": {"data": {"numbers": amounts}}}
@@ -67,6 +70,18 @@ def ask_team(turn: Turn, report: str, amounts: list[str]) -> dict[str, Task]:
     except Failed as failure:
         advice = "Check COORDINATOR_AGENTS and COORDINATOR_TOKEN."
         raise Failed(" ".join([str(failure), *absent, advice])) from None
+
+
+def token_for(url: str, urls: list[str]) -> str:
+    """A token is for one origin, since a server that got another's could use it there."""
+    origins = dict.fromkeys(map(origin_of, urls))
+    tokens = os.environ.get("COORDINATOR_TOKEN", "").split(",")
+    return dict(zip(origins, tokens, strict=False)).get(origin_of(url), "").strip()
+
+
+def origin_of(url: str) -> str:
+    scheme, host, *_ = urlsplit(url.lower() if "://" in url else f"http://{url.lower()}")
+    return f"{scheme}://{host}".removesuffix(":443" if scheme == "https" else ":80")
 
 
 def total_in(added: Any) -> str:

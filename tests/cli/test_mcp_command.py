@@ -71,7 +71,7 @@ def site(tmp_path_factory):
 @pytest.fixture(scope="module")
 def host(site):
     urls = [f"{site}/{name}" for name in ("loan", "math", "booking", "countdown", "odd", "tickets")]
-    absent = f"http://127.0.0.1:{free_port()}/absent?key=hush"
+    absent = f"{site}/absent?key=hush"
     with host_of("mcp", *urls, f"{site}/loan/", absent, "--bearer", "secret") as host:
         yield host
 
@@ -229,7 +229,7 @@ def test_only_mcp_is_written_and_a_host_that_leaves_cancels_its_tasks(site):
         {"method": "notifications/initialized"},
         {"id": 2, "method": "tools/call", "params": call},
     ]
-    absent = f"127.0.0.1:{free_port()}"
+    absent = f"{site}/absent"
     command = [*COMMAND, "mcp", f"{site}/odd", absent, "--curl", "--bearer", "secret"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdin.writelines(
@@ -246,3 +246,31 @@ def test_with_no_agent_to_reach_the_command_names_it_and_exits():
     address = f"127.0.0.1:{free_port()}"
     ended = subprocess.run([*COMMAND, "mcp", address], capture_output=True, text=True)
     assert (ended.returncode, ended.stdout) == (3, "") and address in ended.stderr
+
+
+def run_with_no_host(*arguments):
+    command = [*COMMAND, "mcp", *arguments]
+    return subprocess.run(command, input="", capture_output=True, text=True, timeout=60)
+
+
+@pytest.mark.parametrize("credential", ["--bearer=hush", "--api-key=hush", "--header=Cookie: hush"])
+def test_credentials_for_two_origins_are_refused_before_anything_is_sent(scripted, credential):
+    first, second = scripted(), scripted()
+    ended = run_with_no_host(first.url, second.url.removeprefix("http://"), credential)
+    assert (ended.returncode, first.asked, second.asked) == (2, [], [])
+    assert "an entry of its own" in ended.stderr and second.url in ended.stderr
+    assert "hush" not in ended.stderr
+
+
+def test_two_origins_are_served_without_credentials_and_one_that_is_down_is_left_out(scripted):
+    first, second, down = scripted(), scripted(), f"127.0.0.1:{free_port()}"
+    ended = run_with_no_host(first.url, second.url, down, "--header=A2A-Extensions: urn:a")
+    assert ended.returncode == 0 and first.asked and second.asked
+    assert f"{down} is left out" in ended.stderr
+
+
+def test_neither_another_spelling_nor_a_bad_url_is_a_second_origin(scripted):
+    agent = scripted()
+    urls = [agent.url, agent.url.removeprefix("http://"), "ftp://127.0.0.1"]
+    assert run_with_no_host(*urls, "--bearer=hush").returncode == 0
+    assert [headers["Authorization"] for headers in agent.headers] == ["Bearer hush"] * 2

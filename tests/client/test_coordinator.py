@@ -1,3 +1,4 @@
+import runpy
 from decimal import Decimal
 
 import pytest
@@ -5,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flask_a2a import discover
+from flask_a2a.testing import connect
 from support.properties import seeded
 from support.scripted import task
-from support.servers import eventually, free_port
+from support.servers import ROOT, eventually, free_port
 
 
 @pytest.fixture
@@ -133,11 +135,34 @@ def test_a_key_in_a_teammates_url_is_not_passed_on(serve, site):
     assert "/nobody" in message and "SECRET" not in message
 
 
-def test_a_full_task_limit_is_no_deadlock_and_the_token_is_passed_on(serve):
-    secret = "a-long-enough-secret"
-    settings = {"A2A_TOKENS": f"ada:{secret}", "COORDINATOR_TOKEN": secret}
+@pytest.mark.parametrize("agent", ["coordinator", "orchestrator"])
+@pytest.mark.parametrize(
+    ("tokens", "expected"),
+    [
+        ("one", ["Bearer one", None, None]),
+        ("one, two", ["Bearer one", "Bearer two", None]),
+        (",,three", [None, None, "Bearer three"]),
+    ],
+)
+def test_each_origin_is_sent_only_its_own_token(scripted, monkeypatch, agent, tokens, expected):
+    first, second, third = team = [scripted(SendMessage=task("FAILED")) for _ in range(3)]
+    first_again = f"{first.url.removeprefix('http://')}/other?a=b"
+    urls = [first.url, first_again, second.url, first.url.upper(), third.url]
+    monkeypatch.setenv("COORDINATOR_AGENTS", ",".join(urls))
+    monkeypatch.setenv("COORDINATOR_TOKEN", tokens)
+    monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{free_port()}/v1")
+    with connect(runpy.run_path(str(ROOT / "agents" / f"{agent}_agent.py"))["app"]) as leader:
+        leader.send("Taxi: $5")
+    sent = [{headers["Authorization"] for headers in each.headers} for each in team]
+    assert sent == [{each} for each in expected]
+
+
+def test_a_full_task_limit_is_no_deadlock_and_the_coordinator_is_a_user_of_its_own(serve):
+    secret, own = "a-long-enough-secret", "the-coordinators-secret"
+    settings = {"A2A_TOKENS": f"ada:{secret},coordinator:{own}", "COORDINATOR_TOKEN": own}
     server = serve("coordinator", "math", "summarizer", A2A_MAX_CONCURRENT_TASKS=1, **settings)
     agent = discover(f"{server.url}/coordinator", bearer=secret)
     started = [agent.send(f"Taxi: ${number}", wait=False) for number in range(5)]
     totals = [list(agent.poll(each, timeout=60))[-1].task.data["total"] for each in started]
     assert totals == ["0", "1", "2", "3", "4"]
+    assert not discover(f"{server.url}/math", bearer=secret).list()
