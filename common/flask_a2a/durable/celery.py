@@ -6,6 +6,7 @@ that arrives twice runs once, and one that is lost can safely be sent again.
 
 import logging
 import math
+import ssl
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -50,7 +51,13 @@ class OwnCelery(Celery):  # type: ignore[misc]
         self._url = url
 
     def connection_for_write(self, url: str | None = None, **options: Any) -> Any:
-        return super().connection_for_write(self._url, **options)
+        connection = super().connection_for_write(self._url, **options)
+        if not self._url.startswith("amqps:"):
+            return connection
+        # kombu names the URL's TLS options as redis does, but py-amqp takes them with no prefix.
+        # py-amqp also checks the certificate's host name only if it is told which to expect.
+        tls = {name.removeprefix("ssl_"): value for name, value in connection.ssl.items()}
+        return connection.clone(ssl={"server_hostname": connection.hostname, **tls})
 
     connection_for_read = connection_for_write
 
@@ -69,6 +76,10 @@ def celery_app(url: str) -> Celery:
         worker_prefetch_multiplier=1,
         worker_enable_remote_control=False,
     )
+    if url.startswith(("rediss:", "amqps:")):
+        # Given no TLS options, kombu turns redis's check off. Any ssl_* options in the URL replace
+        # this one, and redis and py-amqp then check by default.
+        celery.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
     return celery
 
 
