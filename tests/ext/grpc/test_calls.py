@@ -1,6 +1,7 @@
 """Each operation over gRPC, from the official SDK to a real `serve` with several agents."""
 
 import asyncio
+import re
 import uuid
 from pathlib import Path
 
@@ -32,6 +33,15 @@ from support.wire import Caller
 PROBE = Path(__file__).with_name("probe_agent.py")
 ADA = [("authorization", "Bearer secret")]
 AS_ADA = {"context": ClientCallContext(service_parameters=dict(ADA))}
+NUMBERS_AGENT = """
+from flask_a2a import Agent
+
+app = Agent(__name__, "Numbers Agent")
+
+@app.skill
+def read(turn):
+    return {"numbers": [int(turn.text)]}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -185,10 +195,38 @@ def test_a_call_that_names_no_agent_is_told_the_tenants(stub, tenant):
 
 
 def test_a_whole_number_reaches_the_skill_as_an_int(stub):
-    request = sending([{}], tenant="probe")
-    request.message.parts[0].data.list_value.extend([42, {"n": -(2**53)}, 0.5, 1e300, "1.0", None])
-    expected = [42, {"n": -(2**53)}, 0.5, 1e300, "1.0", None]
-    assert text(stub.SendMessage(request)) == repr(expected)
+    request, values = sending([{}], tenant="probe"), [42, {"n": 1 - 2**53}, 0.5, 1e300, "1.0", None]
+    request.message.parts[0].data.list_value.extend(values)
+    assert text(stub.SendMessage(request)) == repr(values)
+
+
+@pytest.mark.parametrize("number", [1234567890123456789, -(2**53 + 1), 10**18 + 1, 2**128 - 1])
+def test_a_number_that_may_have_been_rounded_is_refused(stub, number):
+    in_data, in_metadata = sending([{}], tenant="probe"), sending(tenant="probe")
+    in_data.message.parts[0].data.list_value.extend([{"n": number}])
+    in_metadata.metadata["n"] = number
+    for request in in_data, in_metadata:
+        with refused("INVALID_ARGUMENT", "INVALID_PARAMS", "Send it as a string"):
+            stub.SendMessage(request)
+
+
+def test_a_reply_that_would_be_rounded_is_an_error_that_names_its_task(serve, tmp_path):
+    (tmp_path / "numbers_agent.py").write_text(NUMBERS_AGENT)
+    server = serve("numbers_agent.py", *GRPC)
+    stub, over_json_rpc = stub_of(server), discover(server.url)
+    assert not stub.ListTasks(types.ListTasksRequest()).tasks
+    [artifact] = stub.SendMessage(sending(str(2**60))).task.artifacts
+    assert artifact.parts[-1].data.struct_value["numbers"][0] == 2**60
+    for call in (
+        lambda: stub.SendMessage(sending("1234567890123456789")),
+        lambda: list(stub.SendStreamingMessage(sending("1234567890123456789"))),
+        lambda: stub.GetTask(types.GetTaskRequest(id=over_json_rpc.list()[0].id)),
+        lambda: stub.ListTasks(types.ListTasksRequest(include_artifacts=True)),
+    ):
+        with pytest.raises(grpc.RpcError) as raised:
+            call()
+        task_id = re.search(r"get the task (\S+) over JSON-RPC", raised.value.details())[1]
+        assert over_json_rpc.get(task_id).data == {"numbers": [1234567890123456789]}
 
 
 def test_empty_parts_and_a_history_length_of_0_are_not_taken_for_absent(stub):
