@@ -4,9 +4,10 @@ import inspect
 import logging
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 from weakref import WeakSet
 
+import click
 from flask import Flask, request
 from flask.helpers import get_debug_flag
 from flask.logging import has_level_handler
@@ -34,8 +35,11 @@ from .skills.skill import DeclaredSkill, declare
 from .skills.tasks import SkillTasks
 from .web import about, jsonrpc, middleware, rest
 from .web.card import Description, Profile, ProtocolExtension, Provider
-from .web.guard import is_loopback
+from .web.guard import IS_TEST, is_loopback
 from .web.mount import Mount
+
+if TYPE_CHECKING:
+    from flask.testing import FlaskClient
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -47,7 +51,7 @@ def add_layers(mount: Mount) -> None:
         layer.install(mount)
     for layer in (v0_3, v0_3_rest, v0_1, python_a2a, agentle, agentle_socket, pmoves):
         layer.install(mount)
-    if settings.tokens or settings.jwks_url or settings.auth_callback:
+    if settings.has_credentials:
         auth.install(mount)
     if settings.playground:
         playground.install(mount)
@@ -146,7 +150,7 @@ class A2A(core.A2A):
         url_prefix = url_prefix or ""
         if "<" in url_prefix:
             raise ValueError("url_prefix cannot hold a variable, since an agent has one address.")
-        mount = self.new_mount(app, url_prefix, load_settings(self.settings_given, app.config))
+        mount = self.new_mount(app, url_prefix, load_settings(self.settings_given, app))
         mounts: dict[str, Mount] = app.extensions.setdefault("flask_a2a", {})
         for other in mounts.values():
             if other.url_prefix == mount.url_prefix:
@@ -239,6 +243,12 @@ class Agent(A2A, Flask):
         is_authors = request.endpoint not in (None, "static") and not routes.has(request.endpoint)
         return routes.refuse(e) if handled is e and not is_authors else handled
 
+    def test_client(self, *arguments: Any, **options: Any) -> "FlaskClient":
+        """Its calls are local, as those to Flask's development server are."""
+        client = super().test_client(*arguments, **options)
+        client.environ_base[IS_TEST] = "yes"
+        return client
+
     def run(
         self,
         host: str | None = None,
@@ -252,6 +262,7 @@ class Agent(A2A, Flask):
         # With the reloader, this process may only watch the files, and its code goes stale.
         if not options.get("use_reloader", is_debug) or is_running_from_reloader():
             self.mount.tasks.open()  # Reports a bad store now, and takes up unfinished work.
+            click.echo(f" * Tasks are kept in {self.settings.store_address}")
         self.mount.guard.loopback_only = is_loopback(host or "localhost")
         try:
             # The settings have read .env already. Flask would also search the folders above.

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from dotenv.main import resolve_variables
 from dotenv.parser import parse_stream
+from flask import Flask
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 
 VERSIONS = ("1.0", "0.3", "0.1")
 ENV_FILE = Path(".env")
+CREDENTIALS = {"tokens", "jwks_url", "jwt_issuer", "jwt_audience", "auth_callback"}
 # A quote or a semicolon is far likelier to be a slip in the list than a part of a secret.
 SECRET = re.compile(r"""((?!["';])[!-~])+""")
 
@@ -106,7 +108,13 @@ class Settings(BaseModel):
     lease_seconds: Seconds = 15
     keep_alive_seconds: Count = 75
     stalled_reader_seconds: Seconds = 30
-    grace_seconds: Annotated[float, Field(ge=0, le=10**9)] = 25
+    grace_seconds: Annotated[float, Field(ge=0, le=10**9)] = Field(
+        default_factory=lambda earlier: earlier["task_timeout"]
+    )
+
+    @property
+    def has_credentials(self) -> bool:
+        return bool(self.tokens or self.jwks_url or self.auth_callback)
 
     @property
     def queue_limit(self) -> int:
@@ -116,6 +124,13 @@ class Settings(BaseModel):
     @property
     def on_postgresql(self) -> bool:
         return not self.database_url.startswith("sqlite:")
+
+    @property
+    def store_address(self) -> str:
+        """The SQLite file's full path, or PostgreSQL's URL without what may be a secret."""
+        if not self.on_postgresql:
+            return self.database_url.removeprefix("sqlite:///")
+        return re.sub("//.*@", "//", self.database_url.partition("?")[0])
 
     @field_validator("database_url")
     @classmethod
@@ -195,18 +210,16 @@ class Settings(BaseModel):
         return tuple(":".join(pair) for pair in pairs)
 
 
-def load_settings(arguments: Mapping[str, Any], config: Mapping[str, Any]) -> Settings:
-    """`arguments` are by field, such as task_timeout. `config` is a Flask app's."""
-    fields = {f"A2A_{field.upper()}": field for field in Settings.model_fields}
-    named = read_env_file("A2A_") | dict(os.environ)
-    named |= {name: value for name, value in config.items() if value not in (None, "")}
-    for name in {name for name in named if name.upper().startswith("A2A_")} - fields.keys():
-        if near := difflib.get_close_matches(name.upper(), fields, 1, 0.85):
-            log.warning("%s is not a setting. Did you mean %s?", name, near[0])
-    found = {field: _stripped(named.get(name)) for name, field in fields.items()}
-    given = {field: value for field, value in found.items() if value not in (None, "")}
+FIELDS = {f"A2A_{field.upper()}": field for field in Settings.model_fields}
+
+
+def load_settings(arguments: Mapping[str, Any], app: Flask) -> Settings:
+    """`arguments` are by field, such as task_timeout. An empty value hides no other."""
+    named = _given_in(read_env_file("A2A_")) | _given_in(os.environ) | _given_in(app.config)
+    given = {FIELDS[name]: value for name, value in named.items() if name in FIELDS}
+    arguments = {field: value for field, value in arguments.items() if value != ""}
     try:
-        settings = Settings.model_validate(given | dict(arguments))
+        settings = Settings.model_validate(given | arguments)
     except ValidationError as error:
         # Built from the parts that hold no value, since a value may be a secret.
         first = error.errors()[0]
@@ -218,26 +231,53 @@ def load_settings(arguments: Mapping[str, Any], config: Mapping[str, Any]) -> Se
         raise SettingError("A2A_JWKS_URL, A2A_JWT_ISSUER and A2A_JWT_AUDIENCE go together.")
     if settings.broker_url and not settings.queue_limit:
         raise SettingError("A2A_MAX_QUEUED_TASKS cannot be 0 with a broker: every task is queued.")
+    for name in named.keys() - FIELDS.keys():
+        if near := _nearest_setting(name):
+            problem = f"{name} is not a setting. Did you mean {near}?"
+            if FIELDS[near] in CREDENTIALS and not settings.has_credentials:
+                raise SettingError(f"{problem} As it is, the agent would be open to anyone.")
+            log.warning(problem)
+    if not settings.has_credentials and "tokens" not in arguments:
+        _refuse_unread_credentials(Path(app.root_path) / ENV_FILE)
     return settings
 
 
-def read_env_file(prefix: str = "") -> dict[str, str]:
+def _given_in(source: Mapping[str, Any]) -> dict[str, Any]:
+    """The A2A_* values that are not empty."""
+    ours = {name: _stripped(source[name]) for name in source if name[:4].upper() == "A2A_"}
+    return {name: value for name, value in ours.items() if value not in (None, "")}
+
+
+def _nearest_setting(name: str) -> str | None:
+    return next(iter(difflib.get_close_matches(name.upper(), FIELDS, 1, 0.85)), None)
+
+
+def _refuse_unread_credentials(beside_the_agent: Path) -> None:
+    for name in _given_in(read_env_file("A2A_", beside_the_agent)):
+        if FIELDS.get(_nearest_setting(name) or "") in CREDENTIALS:
+            raise SettingError(
+                f"{beside_the_agent} sets {name}, but only the working folder's .env is read, so "
+                "the agent would be open to anyone. Start it in that folder."
+            )
+
+
+def read_env_file(prefix: str = "", file: Path = ENV_FILE) -> dict[str, str]:
     """The values in `.env` whose names start with `prefix`. A line that cannot be read is an error.
 
     dotenv alone would skip it, which could leave an agent without its tokens. But the file may be
     a host app's, so one that never mentions A2A_ is judged only if all of it is asked for.
     """
-    text = ENV_FILE.read_text("utf-8-sig", "replace") if ENV_FILE.is_file() else ""
+    text = file.read_text("utf-8-sig", "replace") if file.is_file() else ""
     is_judged = not prefix or "A2A_" in text.replace("\0", "")
     if is_judged and ("\0" in text or "\ufffd" in text):
-        raise SettingError(f"{ENV_FILE} is not UTF-8 text. Save it as UTF-8.")
+        raise SettingError(f"{file} is not UTF-8 text. Save it as UTF-8.")
     pairs = []
     for name, value, (written, line), is_broken in parse_stream(io.StringIO(text)):
         if name and value is not None and name.isprintable():
             pairs.append((name, value))
         elif is_judged and (name or is_broken):
             line += written.removesuffix(written.lstrip()).count("\n")  # It counts from blank ones.
-            raise SettingError(f"{ENV_FILE}, line {line}: write it as NAME=value.")
+            raise SettingError(f"{file}, line {line}: write it as NAME=value.")
     values = resolve_variables(pairs, override=False).items()
     return {name: value or "" for name, value in values if name.upper().startswith(prefix)}
 

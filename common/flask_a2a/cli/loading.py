@@ -5,7 +5,7 @@ import importlib.util
 import os
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -123,7 +123,17 @@ def load_apps(targets: Sequence[Target]) -> dict[str, Flask]:
             raise click.ClickException(str(error)) from None
         except StoreUnavailable as error:
             raise click.ClickException(f"A2A_DATABASE_URL: {error}") from None
+    for mount in earlier:
+        try:
+            mount.tasks.check_start()
+        except SettingError as error:
+            raise click.ClickException(str(error)) from None
     return apps
+
+
+def name_the_stores(mounts: Iterable[Mount]) -> None:
+    for address in dict.fromkeys(mount.settings.store_address for mount in mounts):
+        click.echo(f"Tasks are kept in {address}")
 
 
 def _load(target: Target) -> Flask:

@@ -44,12 +44,13 @@ class Master(Arbiter):  # type: ignore[misc]
         """gunicorn calls this at the start, and then about once a second."""
         if not self.worker_age:
             self._wait_until_loaded(self.spawn_worker())
-        self.cfg.set("graceful_timeout", self.seconds_to_stop.get())
         if self._bridge and self._bridge.has_ended:
             self.halt("The gRPC bridge has ended, and the card would go on listing it.", 1)
         super().manage_workers()
 
     def stop(self, graceful: bool = True) -> None:
+        # Not before now, since after a SIGHUP gunicorn heeds no signal for that long.
+        self.cfg.set("graceful_timeout", self.seconds_to_stop.get())
         if self._bridge:
             self._bridge.refuse_new_calls()
         super().stop(graceful)

@@ -13,7 +13,7 @@ from ..web.about import curl_command
 from ..web.guard import is_loopback
 from ..web.mount import Mount
 from .grpc import BridgeProcess
-from .loading import Target, load_apps, locate, mounts_of
+from .loading import Target, load_apps, locate, mounts_of, name_the_stores
 from .server import Server, Site, allow_many_connections, give_large_blocks_back
 from .site import path_of, site
 
@@ -63,6 +63,7 @@ def serve(
             mount.a2a.neighbours = [
                 url + path_of(other) for other in mounts if other.a2a is not mount.a2a
             ]
+            mount.guard.is_under_serve = True
             mount.guard.loopback_only = is_loopback(host)
             if reload:
                 mount.app.debug = True
@@ -96,12 +97,12 @@ def _load(targets: Sequence[Target], host: str, public: bool) -> list[Mount]:
                     f"On {host}, A2A_SIGNING_KEY needs A2A_PUBLIC_URL, or the card would be signed "
                     "with whatever address a caller claims. Set it to the one that callers use."
                 )
-            if not mount.guard.security_schemes:
+            if not mount.settings.has_credentials:
                 unguarded.append(name + mount.url_prefix)
     if unguarded and not is_loopback(host) and not public:
         raise click.ClickException(
-            f"On {host}, anyone who can reach this machine could use {', '.join(unguarded)} and "
-            "read its tasks. Set A2A_TOKENS=user:secret, or pass --public if you mean that."
+            f"On {host}, anyone who can reach this machine could use {', '.join(unguarded)}, at "
+            "your cost. Set A2A_TOKENS=user:secret, or pass --public if you mean that."
         )
     return mounts
 
@@ -139,6 +140,7 @@ def _announce(mounts: Sequence[Mount], url: str, grpc_address: str) -> None:
     for mount in mounts:
         click.echo(f"{mount.name}: {url}{path_of(mount)}")
         click.echo(f"  {curl_command(mount, url + path_of(mount))}\n")
+    name_the_stores(mounts)
     if grpc_address:
         click.echo(f"gRPC is on {grpc_address}.")
     click.echo("Press Ctrl-C to stop.")

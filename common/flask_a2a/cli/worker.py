@@ -9,7 +9,7 @@ import click
 
 from ..durable.background import Background
 from ..web.mount import Mount
-from .loading import load_agents
+from .loading import load_agents, name_the_stores
 
 
 @click.command()
@@ -65,6 +65,7 @@ def _work_until_signalled(mounts: dict[str, Mount], broker_url: str) -> set[str]
     celery.task(name=JOB)(run)
     worker_shutting_down.connect(start_grace)
     setup_logging.connect(_show_celerys_warnings)
+    name_the_stores(mounts.values())
     click.echo(f"Running the skills of: {', '.join(mounts)}. Press Ctrl-C to stop.")
     Worker(
         pool="threads",

@@ -36,8 +36,10 @@ def send(mount: Mount) -> Response:
         body["id"] = new_id()
     call = mount.read_call(dialect, methods.SEND, body)
     call.params.configuration.return_immediately = True
-    task = _write_task(as_task(result_as_json(call.method, mount.perform(call))), body["id"])
-    return json_reply(task | {"result": task})
+    task = as_task(result_as_json(call.method, mount.perform(call)))
+    # A stranger's short id is not kept, and the caller needs one by which to get the answer.
+    written = _write_task(task, known_as=body["id"] if call.alias else task["id"])
+    return json_reply(written | {"result": written})
 
 
 def get_or_cancel(mount: Mount, verb: str) -> Response:

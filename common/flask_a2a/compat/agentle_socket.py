@@ -12,9 +12,9 @@ from ..core.model import StatusUpdate
 from ..core.wire import timestamp, write_json
 from ..durable import queries
 from ..durable.store import Store, TaskRow
-from ..web.guard import current_user
 from ..web.middleware import take_stream_slot
 from ..web.mount import Mount
+from ..web.strangers import current_user
 from .agentle import write_status
 
 POLL_SECONDS = 0.1
@@ -32,6 +32,7 @@ def send_status_changes(mount: Mount) -> Response:
     from wsproto.utilities import RemoteProtocolError
 
     mount.dialects.require("0.1")
+    user = current_user()
     # Before the handshake, since a caller may send a task the moment that it is done.
     arrived_at = timestamp()
     try:
@@ -41,7 +42,7 @@ def send_status_changes(mount: Mount) -> Response:
         raise ProtocolError(Fault.INVALID_REQUEST, problem) from None
     with suppress(ConnectionClosed, OSError):
         try:
-            _send_until_stopped(mount, socket, arrived_at)
+            _send_until_stopped(mount, socket, user, arrived_at)
             socket.close()
         except ProtocolError as error:
             socket.close(TRY_AGAIN_LATER, str(error))
@@ -55,12 +56,12 @@ class NoMoreHttp(Response):
         raise StopIteration
 
 
-def _send_until_stopped(mount: Mount, socket: Any, since: str) -> None:
+def _send_until_stopped(mount: Mount, socket: Any, user: str, since: str) -> None:
     store, runner = mount.tasks.store, mount.tasks.runner
     with ExitStack() as on_exit:
         on_exit.callback(take_stream_slot(mount))
         is_last_look = False
-        for changes in _status_changes(store, current_user(), since):
+        for changes in _status_changes(store, user, since):
             for task, update in changes:
                 status = write_status(task.alias or task.id, update.to_wire())
                 socket.send(write_json(status).decode())

@@ -20,6 +20,7 @@ from ..web.card import CARD_PATHS
 from ..web.http import read_body, single_event, stream_reply
 from ..web.methods import SEND, STREAM
 from ..web.mount import Mount, result_as_json
+from ..web.strangers import current_user
 from .older import as_task, present, state_of
 from .python_a2a_dialect import PythonA2ADialect, words_of_status, write_content
 from .v0_1 import as_text
@@ -93,7 +94,7 @@ def _send(mount: Mount, method: str, params: Any) -> Any:
         return mount.perform(call, lambda call: iter([[reply]]) if method == STREAM else reply)
     # The library names a new task for each message, so an answer finds its question by context.
     if message.context_id:
-        search = queries.Search(call.user, message.context_id)
+        search = queries.Search(current_user(message.context_id, "context"), message.context_id)
         for task in queries.newest(mount.tasks.store, search, limit=1):
             call.alias = task.id if task.state in INTERRUPTED else call.alias
     return mount.perform(call)

@@ -3,12 +3,22 @@
 from ..core.log import Log
 from ..core.model import State, StatusUpdate
 
-TIMED_OUT = "The task timed out after {:g} seconds (A2A_TASK_TIMEOUT)."
+_CUT_OFF = "Part of its work may be done, so check before you send it again."
+
+TIMED_OUT = "The task timed out after {:g} seconds (A2A_TASK_TIMEOUT). " + _CUT_OFF
 NEVER_STARTED = "The task was still queued after {:g} seconds (A2A_QUEUE_TIMEOUT)."
-TOO_MUCH_OUTPUT = "The output is over the limit of {} bytes (A2A_MAX_OUTPUT_BYTES)."
+TOO_MUCH_OUTPUT = "The output is over the limit of {} bytes (A2A_MAX_OUTPUT_BYTES). " + _CUT_OFF
 NO_SUCH_SKILL = "This agent no longer has the skill {!r}."
-LOST = "The process that ran this task stopped, and its lease ran out. Send the message again."
-SHUT_DOWN = "The server shut down before this task finished. Send the message again."
+LOST = "The process that ran this task stopped, and its lease ran out. " + _CUT_OFF
+SHUT_DOWN = "The server shut down before this task finished. " + _CUT_OFF
+CANNOT_ASK = (
+    "The task has a question, but its id is so short that another caller could answer it. "
+    "Send the message with a UUID as the id."
+)
+MEMORY_CONFLICT = (
+    "Another task of this context changed the same key of its memory while this one ran, so "
+    "this one's change was not saved. Send a context one message at a time. "
+) + _CUT_OFF
 UNREADABLE = "One of this task's events cannot be read from the store."
 
 

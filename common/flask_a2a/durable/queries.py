@@ -2,7 +2,6 @@
 
 import json
 import time
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
@@ -173,38 +172,43 @@ def change_context_memory(
 
 
 def purge(store: Store, keep: int) -> None:
-    """Deletes the oldest finished tasks, a batch at a time so that requests get their turn."""
-    while keep and _count_stored(store, store.database.query) > keep:
-        if store.database.write(partial(_purge_batch, store, keep=keep)) < BATCH:
-            return
-        time.sleep(0.01)
+    """Deletes the oldest finished tasks of each user who has more than `keep` of them.
+
+    It goes a batch at a time, so that requests get their turn.
+    """
+    sql = "SELECT owner FROM totals WHERE agent = ? AND stored > ?"
+    for (owner,) in store.database.query(sql, store.agent, keep) if keep else ():
+        while _surplus(store, store.database.query, owner, keep) > 0:
+            if store.database.write(partial(_purge_batch, store, owner, keep)) < BATCH:
+                break
+            time.sleep(0.01)
 
 
-def _count_stored(store: Store, execute: Execute) -> int:
-    sql = "SELECT coalesce(sum(stored), 0) FROM totals WHERE agent = ?"
-    return int(execute(sql, store.agent)[0][0])
+def _surplus(store: Store, execute: Execute, owner: str, keep: int) -> int:
+    unfinished = ", ".join(repr(state.value) for state in State if state not in TERMINAL)
+    sql = f"""SELECT (SELECT stored FROM totals WHERE agent = ? AND owner = ?) - count(*)
+        FROM tasks WHERE agent = ? AND owner = ? AND state IN ({unfinished})"""
+    return int(execute(sql, store.agent, owner, store.agent, owner)[0][0]) - keep
 
 
-def _purge_batch(store: Store, execute: Execute, keep: int) -> int:
-    # Locks the totals, so that two processes do not each delete the same surplus.
-    execute("UPDATE totals SET stored = stored WHERE agent = ?", store.agent)
-    unfinished = sum(count_in(store, state, execute) for state in set(State) - TERMINAL)
-    surplus = max(min(_count_stored(store, execute) - unfinished - keep, BATCH), 0)
+def _purge_batch(store: Store, owner: str, keep: int, execute: Execute) -> int:
+    user = store.agent, owner
+    lower_total = "UPDATE totals SET stored = stored - ? WHERE agent = ? AND owner = ?"
+    execute(lower_total, 0, *user)  # A lock, so that two processes do not each delete the surplus.
+    surplus = max(min(_surplus(store, execute, owner, keep), BATCH), 0)
     before = timestamp(datetime.now(timezone.utc) - PURGE_DELAY)
-    sql = """SELECT status_at, id, owner, context_id FROM tasks
-        WHERE agent = ? AND state = ? AND status_at < ?
+    sql = """SELECT status_at, id, context_id FROM tasks
+        WHERE agent = ? AND owner = ? AND state = ? AND status_at < ?
         AND NOT EXISTS (SELECT 1 FROM webhooks WHERE task = tasks.id AND due IS NOT NULL)
         ORDER BY status_at LIMIT ?"""
-    by_state = [execute(sql, store.agent, state.value, before, surplus) for state in TERMINAL]
+    by_state = [execute(sql, *user, state.value, before, surplus) for state in TERMINAL]
     oldest = sorted(row for rows in by_state for row in rows)[:surplus]
-    if ids := [task_id for _, task_id, *_ in oldest]:
+    if ids := [task_id for _, task_id, _ in oldest]:
         for table, key in (("events", "task"), ("webhooks", "task"), ("tasks", "id")):
             execute(f"DELETE FROM {table} WHERE {key} IN ({repeated('?', ids)})", *ids)
-    for owner, count in Counter(owner for _, _, owner, _ in oldest).items():
-        sql = "UPDATE totals SET stored = stored - ? WHERE agent = ? AND owner = ?"
-        execute(sql, count, store.agent, owner)
+        execute(lower_total, len(ids), *user)
     sql = f"""DELETE FROM contexts WHERE {THE_CONTEXT}
         AND NOT EXISTS (SELECT 1 FROM tasks WHERE {THE_CONTEXT})"""
-    for context in {(store.agent, owner, context_id) for *_, owner, context_id in oldest}:
-        execute(sql, *context, *context)
+    for context_id in {context_id for *_, context_id in oldest}:
+        execute(sql, *user, context_id, *user, context_id)
     return len(oldest)

@@ -62,8 +62,9 @@ class SQLite:
             )
         except (OSError, sqlite3.Error) as error:
             raise SettingError(f"A2A_DATABASE_URL: cannot open {path}: {error}.") from None
-        # Survives a crash of the process. A power cut may lose the last commits.
-        self.query("PRAGMA synchronous = NORMAL")
+        # A commit is on the disk before anyone hears of it, so it outlasts a power cut.
+        self.query("PRAGMA synchronous = FULL")
+        self.query("PRAGMA fullfsync = ON")  # On macOS, a plain sync stops at the drive's cache.
         self.query("PRAGMA foreign_keys = ON")
 
     def query(self, sql: str, *values: object) -> Rows:

@@ -15,12 +15,13 @@ from ..core.model import TERMINAL, Event, State
 from ..core.tasks import Call, Tasks
 from ..core.turn import Skill
 from ..core.wire import Json, new_id
-from ..settings import Settings
+from ..settings import FIELDS, SettingError, Settings
 from . import notices, queries, signals
 from .appends import Append, ExtraWrite
 from .chunks import BufferingTurn, ChunkWriter
 from .database import BUSY_SECONDS, Execute, StoreUnavailable
 from .node import Node, database_class, queue_class
+from .programs import NameLock, file_of
 from .runner import Runner
 from .store import SqlLog, Store
 from .turn import Assignment
@@ -30,9 +31,9 @@ from .turn import Assignment
 class UsersCall(Call):
     """A call, with who made it and what is to be stored with its message."""
 
-    user: str  # On an agent with no credentials, everyone is "".
     version: str  # Of A2A.
     alias: str | None = None  # The caller's own name for the task, in A2A 0.1.
+    user: str = ""  # On an agent with no credentials, everyone is "".
     notes: Json = field(default_factory=dict)  # For its turn, which may run in another process.
     extra_writes: list[ExtraWrite] = field(default_factory=list)  # For its message's commit.
 
@@ -49,6 +50,8 @@ class DurableTasks(Tasks):
         self.agent, self.settings, self.app = agent, settings, app
         self.open_node: Node | None = None
         self._opening = threading.Lock()
+        self._config_as_read = dict(app.config)
+        self._name_lock = NameLock(settings, agent, program=file_of(app))
         for load in (database_class, queue_class):
             load(settings)  # A missing extra stops the start, and not the first call.
 
@@ -75,7 +78,22 @@ class DurableTasks(Tasks):
         finally:
             self._opening.release()
 
+    def check_config(self) -> None:
+        """A setting that comes too late would be ignored, and may be the agent's tokens."""
+        for name in FIELDS:
+            if self.app.config.get(name) != self._config_as_read.get(name):
+                raise SettingError(
+                    f"app.config[{name!r}] was set after {self.agent!r} had read its settings. "
+                    "Give it as an argument of the agent, or set it before init_app."
+                )
+
+    def check_start(self) -> None:
+        """Raises a SettingError if the agent must not start."""
+        self.check_config()
+        self._name_lock.acquire()
+
     def _new_node(self) -> Node:
+        self.check_start()
         node = Node(self.agent, self.settings, self._new_turn, sender=self)
         try:
             signals.opened.send(self, node=node)
@@ -99,6 +117,7 @@ class DurableTasks(Tasks):
         with self._opening:
             if self.open_node is node:
                 node.close()
+                self._name_lock.release()
                 self.open_node = None
         signals.closed.send(self)
 

@@ -11,6 +11,7 @@ from flask import Flask
 
 from ..core.log import Log, TaskSoFar, new_state
 from ..core.model import (
+    INTERRUPTED,
     TERMINAL,
     TURN_OVER,
     ArtifactUpdate,
@@ -31,6 +32,7 @@ from .store import SqlLog, Store
 
 BYTES_AROUND_AN_EVENT = 200  # About what it takes, besides its parts.
 MAY_GROW_LONG = 10  # From this event on a turn adds its log up, while there are few to read back.
+CANNOT_BE_ANSWERED = "cannot_be_answered"  # A note: the caller has no id with which to answer.
 
 
 @dataclass
@@ -118,6 +120,11 @@ class DurableTurn(Turn):
         raise Stopped
 
     # Writing.
+
+    def _end(self, events: list[Event], memory: Json | None) -> None:
+        if CANNOT_BE_ANSWERED in self.notes and self.task_id and new_state(events) in INTERRUPTED:
+            self.stop(notices.CANNOT_ASK)
+        super()._end(events, memory)
 
     def _write(self, events: Sequence[Event], memory: Json | None = None) -> None:
         if not isinstance(events[-1], Notice):

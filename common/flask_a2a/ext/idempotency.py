@@ -23,6 +23,7 @@ from ..skills.tasks import SkillTasks
 from ..web.card import IDEMPOTENCY, ProtocolExtension
 from ..web.methods import SEND, SENDING
 from ..web.mount import Mount
+from ..web.strangers import current_user
 
 HEADER = "Idempotency-Key"
 LONGEST_KEY = 255
@@ -73,25 +74,27 @@ class Key:
             problem = f"{HEADER} must be 1 to {LONGEST_KEY} printable characters, such as a UUID."
             raise ProtocolError(Fault.INVALID_PARAMS, problem)
         self._store = store
-        self._primary_key = store.agent, call.user, self._text
+        self._primary_key = store.agent, current_user(self._text, HEADER), self._text
         self._digest = _digest(call)
 
     def first_task(self) -> SqlLog | None:
         sql = "SELECT task, digest FROM idempotency_keys WHERE agent = ? AND owner = ? AND key = ?"
         for task_id, digest in self._store.database.query(sql, *self._primary_key):
-            if digest != self._digest:
+            if (row := self._store.get(task_id)) and digest != self._digest:
                 raise ProtocolError(
                     Fault.INVALID_PARAMS,
                     f"The {HEADER} {quoted(self._text)} came with another message before. Repeat "
                     "its parts, metadata, taskId and contextId exactly, or use a new key.",
                 )
-            if row := self._store.get(task_id):
-                return self._store.log_of(row)
+            return self._store.log_of(row) if row else None
         return None
 
     def save(self, execute: Execute, append: Append) -> None:
-        sql = """INSERT INTO idempotency_keys VALUES (?, ?, ?, ?, ?)
-            ON CONFLICT DO NOTHING RETURNING task"""
+        """A key whose task is gone is free."""
+        sql = """INSERT INTO idempotency_keys VALUES (?, ?, ?, ?, ?) ON CONFLICT (agent, owner, key)
+            DO UPDATE SET digest = excluded.digest, task = excluded.task
+            WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE id = idempotency_keys.task)
+            RETURNING task"""
         if not execute(sql, *self._primary_key, self._digest, append.log.id):
             raise ProtocolError(Fault.UNAVAILABLE, f"The {HEADER} is taken. Try again.")
 

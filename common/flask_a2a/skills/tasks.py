@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from itertools import chain
 from typing import Any
 
-from ..core.errors import Fault, ProtocolError
+from ..core.errors import Fault, ProtocolError, quoted
 from ..core.log import Log, Stream, TaskSoFar
 from ..core.model import MAX_PARTS, TURN_OVER, Event, Message, Role, State, Task, text_of
 from ..core.tasks import Tasks
@@ -43,6 +43,15 @@ class SkillTasks(DurableTasks):
             waiting = queries.waiting_before(self.store, call.user, context_id, new_id())
             return waiting.skill_id if waiting and waiting.skill_id in typed else chosen
         return chosen
+
+    def _skill(self, skill_id: str) -> Skill:
+        if skill_id not in self.skills:  # The refusal names no skill that the public card hides.
+            public = ", ".join(id for id, skill in self.skills.items() if not skill.is_extended)
+            fix = f"Set metadata.skillId to one of: {public}."
+            raise ProtocolError(
+                Fault.INVALID_PARAMS, f"There is no skill {quoted(skill_id)}. {fix}"
+            )
+        return self.skills[skill_id]
 
     def _new_log(self, call: Any, skill_id: str) -> Log:
         if skill_id in self.skills and not self.skills[skill_id].makes_task:

@@ -12,13 +12,13 @@ from flask import Flask
 from ..core.model import ArtifactUpdate, Event
 from ..core.turn import Misuse, Rejected, Skill, Stopped, json_object
 from ..core.wire import Json
-from ..durable import queries
+from ..durable import notices, queries
 from ..durable.chunks import BufferingTurn, ChunkWriter
 from ..durable.database import Result
 from ..durable.memory import LASTING, OURS
 from ..durable.turn import Assignment
 from ..settings import Settings
-from .context_memory import ContextMemory
+from .context_memory import Conflict, ContextMemory
 from .conversation import conversation
 from .file import File, Message, UnreadableFile, files_of
 
@@ -172,7 +172,10 @@ class Turn(BufferingTurn):
                 raise Misuse(
                     "A skill with task=False stores nothing, so it cannot change context_memory."
                 )
-        super()._end(events, memory)
+        try:
+            super()._end(events, memory)
+        except Conflict:
+            self.stop(notices.MEMORY_CONFLICT)
 
 
 def waiting_asks(kept: Json) -> list[Json]:

@@ -52,6 +52,7 @@ def connect(
         mount = _private_copy(app, url_prefix, f"sqlite:///{folder}/tasks.db")
         mount.guard.identify = lambda request: user or ""
         on_exit.callback(mount.tasks.close, grace_seconds=0)
+        mount.tasks.store.database.query("PRAGMA synchronous = OFF")  # It is thrown away.
         # Its routes go on an app of their own, where the host's login cannot turn a call away.
         routes_alone = Flask(__name__)
         mount.routes.register(routes_alone)
@@ -67,7 +68,7 @@ def _private_copy(app: Flask | A2A, url_prefix: str | None, database_url: str) -
         host, settings = app, original.settings
     else:
         a2a, host = app, Flask(__name__)
-        settings = load_settings(app.settings_given | IGNORED_SETTINGS, {})
+        settings = load_settings(app.settings_given | IGNORED_SETTINGS, host)
     own = settings.model_copy(update=IGNORED_SETTINGS | {"database_url": database_url})
     mount = a2a.new_mount(host, "", own)
     if isinstance(a2a, Agent) and type(a2a).card is not Agent.card:

@@ -18,10 +18,11 @@ from ..skills.tasks import WEBHOOKS_ARE_OFF, SkillTasks
 from . import methods
 from .card import SKILL_SCHEMAS, Description, ProtocolExtension
 from .dialect import Dialect, Dialects
-from .guard import Guard, current_user
+from .guard import Guard
 from .http import as_prefix, site_url
 from .listing import list_tasks
 from .routes import Routes
+from .strangers import admit_call, is_stranger
 
 
 class Mount(Service):
@@ -39,7 +40,7 @@ class Mount(Service):
         self.url_prefix = as_prefix(url_prefix)
         self.path_in_site = ""  # Such as "/echo", when `flask-a2a serve` runs several agents.
         self.stream_slots = threading.Semaphore(self.settings.max_streams)
-        self.guard = Guard(self.settings)
+        self.guard = Guard(self.settings, tasks.check_config)
         self.routes = Routes(self, self.url_prefix, self.guard)
         self.dialects = Dialects(self.settings.versions)
         self.card_edits: list[
@@ -99,7 +100,7 @@ class Mount(Service):
         shape, _ = self.methods[method]
         read = dialect.validate(shape, method, params)
         alias = dialect.alias_in(method, params)
-        return UsersCall(method, read, current_user(), dialect.version, alias)
+        return admit_call(UsersCall(method, read, dialect.version, alias), self.tasks)
 
     def perform(self, call: Any, handler: Handler | None = None) -> Any:
         """Every call ends up here, whatever its version and its binding."""
@@ -113,6 +114,9 @@ class Mount(Service):
         if not card["capabilities"].get("extendedAgentCard"):
             problem = "This agent has no extended card. Its public card is the whole of it."
             raise ProtocolError(Fault.UNSUPPORTED_OPERATION, problem)
+        if is_stranger():
+            problem = "The extended card is for callers with credentials, such as A2A_TOKENS."
+            raise ProtocolError(Fault.PERMISSION_DENIED, f"{problem} This agent has none set.")
         return card
 
 

@@ -6,12 +6,13 @@ a layer cannot forget either, and the app's own error handlers never see an A2A 
 
 import difflib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from blinker import Signal
 from flask import Blueprint, Flask, Response, request
 from werkzeug.exceptions import HTTPException
+from werkzeug.routing import Rule
 
 from ..core.errors import quoted
 from .card import CARD_PATHS
@@ -37,6 +38,7 @@ class Routes:
         self._mount, self._prefix, self._guard = mount, url_prefix, guard
         self._by_path: dict[tuple[str, str], Route] = {}
         self._by_endpoint: dict[str | None, Route] = {}
+        self._taken: set[tuple[str, str]] = set()  # Each verb, with the shape of its whole path.
 
     def add(
         self,
@@ -53,16 +55,21 @@ class Routes:
 
     def register(self, app: Flask, whole_app: bool = False, root_card: bool = False) -> None:
         """With `whole_app`, the guard also covers the routes that the author adds."""
+        self._guard.is_whole_app = whole_app
         for (verb, path), route in self._by_path.items():
-            self._add_rule(app, verb, self._prefix + path, route)
+            self._add_rule(verb, self._prefix + path, route)
             if root_card and self._prefix and path in CARD_PATHS:
-                self._add_rule(app, verb, path, route)
+                self._add_rule(verb, path, route)
+        if not whole_app:
+            self._refuse_clashes(app.url_map.iter_rules())
         (app if whole_app else self.blueprint).before_request(self._admit)
         if self._prefix:
             app.before_request(self._refuse_unknown_path)
         app.register_blueprint(self.blueprint)
+        if not whole_app:
+            self._watch_new_routes(app)
 
-    def _add_rule(self, app: Flask, verb: str, path: str, route: Route) -> None:
+    def _add_rule(self, verb: str, path: str, route: Route) -> None:
         def view(**variables: str) -> Response:
             try:
                 return route.view(self._mount, **variables)
@@ -70,12 +77,31 @@ class Routes:
                 return self.refuse(error)
 
         endpoint = f"{verb} {path}".replace(".", "_")
-        if any(name.endswith(f".{endpoint}") for name in app.view_functions):
-            raise ValueError(f"Another agent has the route {verb} {path}, so one would lose it.")
+        self._taken.add((verb, _shape(path)))
         self._by_endpoint[f"{self.blueprint.name}.{endpoint}"] = route
         # Many clients turn a redirected POST into a GET, so a stray slash never redirects.
         options = {"strict_slashes": False, "merge_slashes": False, "websocket": route.is_websocket}
         self.blueprint.add_url_rule(path, endpoint, view, None, methods=[verb], **options)
+
+    def _refuse_clashes(self, rules: Iterable[Rule]) -> None:
+        """Of two routes that are alike, Flask would serve the first and say nothing."""
+        for rule in rules:
+            for verb in rule.methods or ():
+                if (verb, _shape(rule.rule)) in self._taken and not rule.subdomain:
+                    raise ValueError(
+                        f"The agent needs the route {verb} {rule.rule}, which {rule.endpoint!r} "
+                        "has too. Give init_app a url_prefix that nothing else uses."
+                    )
+
+    def _watch_new_routes(self, app: Flask) -> None:
+        """A factory often adds its own routes after its extensions. Flask has no signal for it."""
+        add = app.url_map.add
+
+        def check_and_add(rule: Rule) -> None:
+            self._refuse_clashes(rule.get_rules(app.url_map))
+            add(rule)
+
+        app.url_map.add = check_and_add  # type: ignore[method-assign,assignment]
 
     def has(self, endpoint: str | None) -> bool:
         return endpoint in self._by_endpoint
@@ -123,4 +149,4 @@ class Routes:
 
 def _shape(path: str) -> str:
     """What a rule matches, whatever its variables are called."""
-    return re.sub(r"(string:)?\w+>", ">", path).rstrip("/")
+    return re.sub(r"<(string:|path:|uuid:)?\w+>", "<>", path).rstrip("/")

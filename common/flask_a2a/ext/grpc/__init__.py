@@ -12,12 +12,13 @@ import re
 from functools import partial
 from typing import Any
 
-from flask import Flask, request, request_finished
+from flask import Flask, request, request_finished, request_started
 
 from ...core.wire import Json, WireObject
 from ...web.mount import Mount
 
 MARK_HEADER = "X-Bridge-Mark"
+PEER_HEADER = "X-Bridge-Peer"
 # The workers share one pipe from the bridge. Its answers have one size, so each is read whole.
 PORT_DIGITS = 5
 
@@ -35,6 +36,7 @@ class BridgeSetup(WireObject):
 def plug_in(mount: Mount, tenant: str, port: int, mark: str) -> None:
     """The tenant is the name by which a call picks this agent, if the port serves several."""
     mount.card_edits.append(partial(_add_interface, mount, port, tenant))
+    request_started.connect(partial(_take_the_callers_address, mark), mount.app, weak=False)
     request_finished.connect(partial(_hear_the_bridge_out, mark), mount.app, weak=False)
 
 
@@ -44,6 +46,12 @@ def _add_interface(mount: Mount, port: int, tenant: str, card: Json, url: str) -
     address = mount.settings.grpc_public_address or f"{host}:{port}"
     interface = {"url": address, "protocolBinding": "GRPC", "protocolVersion": "1.0"}
     card["supportedInterfaces"].append(interface | ({"tenant": tenant} if tenant else {}))
+
+
+def _take_the_callers_address(mark: str, app: Flask, **_: Any) -> None:
+    """Otherwise every caller would seem to be on this machine, as the bridge is."""
+    if request.headers.get(MARK_HEADER) == mark:
+        request.remote_addr = request.environ["REMOTE_ADDR"] = request.headers[PEER_HEADER]
 
 
 def _hear_the_bridge_out(mark: str, app: Flask, **_: Any) -> None:

@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
+from urllib.parse import unquote
 
 import grpc
 import httpx
@@ -23,12 +24,13 @@ from ...core.errors import Fault, ProtocolError, quoted
 from ...core.wire import Json, write_json
 from ...web.jsonrpc import write_request
 from ...web.refusals import BY_HTTP_STATUS
-from . import MARK_HEADER, BridgeSetup, protojson
+from . import MARK_HEADER, PEER_HEADER, BridgeSetup, protojson
 
 SERVICE = a2a_pb2.DESCRIPTOR.services_by_name["A2AService"]
-# Metadata that is binary, or is about the gRPC connection and would be untrue of the HTTP one.
+# Metadata that is binary, is the bridge's own to give, or would be untrue of the HTTP connection.
 NOT_A_HEADER = re.compile(
-    r".*-bin|(grpc|content|accept)(-.*)?|host|te|connection|expect|upgrade|transfer-encoding"
+    r".*-bin|x.bridge.*|(grpc|content|accept)(-.*)?"
+    r"|host|te|connection|expect|upgrade|transfer-encoding"
 )
 # An error travels in metadata, twice, and clients refuse more than 8 KiB of that.
 MAX_ERROR_BYTES = 1500
@@ -110,7 +112,9 @@ class Bridge:
 def _headers(context: ServicerContext) -> Headers:
     metadata = context.invocation_metadata()
     passed = [(name, value.strip()) for name, value in metadata if not NOT_A_HEADER.fullmatch(name)]
-    return [("Content-Type", "application/json"), *passed]
+    # Such as ipv4:10.0.0.7:40000, or ipv6:%5B::1%5D:40000.
+    peer = unquote(context.peer()).partition(":")[2].rpartition(":")[0].strip("[]")
+    return [("Content-Type", "application/json"), (PEER_HEADER, peer), *passed]
 
 
 @asynccontextmanager

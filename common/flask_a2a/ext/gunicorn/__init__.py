@@ -56,11 +56,13 @@ def _start(worker: Any) -> None:
         logging.getLogger("gunicorn.error").addFilter(_is_no_stalled_reader)
     heartbeat.beat_during_tasks(worker, mounts)
     stop_serving = stopping.prepare(worker, signal.getsignal(signal.SIGTERM))
+    # The master kills us at its --graceful-timeout. By then each caller must have been told.
+    longest_grace = max(worker.cfg.graceful_timeout - 5, worker.cfg.graceful_timeout / 2)
 
     def terminated(*_: Any) -> None:
         signal.signal(signal.SIGTERM, lambda *_: None)  # It often comes twice.
         for mount in MOUNTS:
-            mount.tasks.start_grace()
+            mount.tasks.start_grace(min(mount.settings.grace_seconds, longest_grace))
         stop_serving()
 
     signal.signal(signal.SIGTERM, terminated)
@@ -68,6 +70,7 @@ def _start(worker: Any) -> None:
         return
     # Takes up queued tasks and webhooks, without waiting for a first request.
     for mount in mounts:
+        worker.log.info("The tasks of %r are kept in %s", mount.name, mount.settings.store_address)
         with suppress(StoreUnavailable):
             mount.tasks.open()
 

@@ -8,7 +8,6 @@ import _thread
 import sys
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from ...web.mount import Mount
@@ -21,11 +20,12 @@ def beat_during_tasks(worker: Any, mounts: Sequence[Mount]) -> None:
         sleep = monkey.get_original("time", "sleep")
 
     def beat() -> None:
-        with suppress(ValueError, OSError):  # The worker has closed the file, on its way out.
-            while True:
-                sleep(0.5)
-                nodes = [node for mount in mounts if (node := mount.tasks.open_node)]
-                if any(turn.seconds_left for node in nodes for turn in node.runner.running.copy()):
-                    worker.tmp.notify()
+        while True:
+            sleep(0.5)
+            nodes = [node for mount in mounts if (node := mount.tasks.open_node)]
+            if any(turn.seconds_left for node in nodes for turn in node.runner.running.copy()):
+                worker.tmp.notify()
 
+    # gunicorn would close this file before the last tasks end, as after --max-requests.
+    worker.tmp.close = lambda: None
     start_thread(beat, ())

@@ -9,8 +9,8 @@ from ...core.rpc import json_reply
 from ...core.wire import Json, WireObject
 from ...durable import queries
 from ...durable.store import Store, TaskRow
-from ...web.guard import current_user
 from ...web.mount import Mount
+from ...web.strangers import current_user, may_use
 
 PAGE_SIZE = 20
 TITLE_LENGTH = 80
@@ -31,10 +31,13 @@ def page_of_all(mount: Mount) -> Response:
 
 def one(mount: Mount) -> Response:
     """The tasks of a conversation, oldest first. `id` names it, or any one of its tasks."""
-    store, user, asked = mount.tasks.store, current_user(), _read_query().id
-    named = store.find(user, asked)
+    store, asked = mount.tasks.store, _read_query().id
+    named = store.find(user := current_user(asked), asked)
     context_id = named.context_id if named else asked
-    tasks = queries.newest(store, queries.Search(user, context_id)) if context_id else []
+    if named and not may_use(context_id):  # Other callers may have chosen that name too.
+        tasks = [named]
+    else:
+        tasks = queries.newest(store, queries.Search(user, context_id)) if context_id else []
     if not tasks:
         problem = f"You have no task or conversation with the id {quoted(asked)}."
         raise ProtocolError(Fault.TASK_NOT_FOUND, problem)
@@ -46,9 +49,10 @@ def one(mount: Mount) -> Response:
 def running_task(mount: Mount) -> Response:
     """The task that the message `id` started. A send with no stream tells that only at its end."""
     store, message_id = mount.tasks.store, _read_query().id
+    user = current_user(message_id, "messageId")
     # In the order that a task goes through them, so that none slips between the two.
     for state in (State.SUBMITTED, State.WORKING):
-        for task in queries.newest(store, queries.Search(current_user(), state=state)):
+        for task in queries.newest(store, queries.Search(user, state=state)):
             if (first := _first_message(store, task)) and first.message_id == message_id:
                 return json_reply({"taskId": task.id})
     raise ProtocolError(Fault.TASK_NOT_FOUND, "No task is running for this message.")
@@ -95,5 +99,5 @@ def _title(message: Message | None) -> str:
 
 def _known_as(store: Store, task: TaskRow) -> str:
     """The name that a 0.1 caller gave the task, unless a later task has taken that name."""
-    holder = store.find(task.owner, task.alias) if task.alias else None
+    holder = store.find(task.owner, task.alias) if task.alias and may_use(task.alias) else None
     return task.alias if task.alias and holder and holder.id == task.id else task.id
