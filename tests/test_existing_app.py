@@ -121,7 +121,8 @@ def test_several_agents_fit_in_one_app_and_one_in_several_apps(make_a2a):
     assert answer(one) == "Support in one for None"
     assert answer(one, "/sales") == "Sales in one for None"
     assert answer(other, "/v1.2", headers={"X-API-Key": "secret"}) == "Support in other for ada"
-    assert one.test_client().get("/sales/tasks").json["totalSize"] == 1
+    task = one.test_client().post("/sales/message:send", json=sending()).json["task"]
+    assert one.test_client().get(f"{PREFIX}/tasks/{task['id']}").status_code == 404
 
 
 @pytest.mark.parametrize(
@@ -129,7 +130,7 @@ def test_several_agents_fit_in_one_app_and_one_in_several_apps(make_a2a):
     [
         ("Sales", PREFIX, "another url_prefix"),
         ("Support", "/b", "share their tasks"),
-        ("Sales", f"{PREFIX}/v1", f"Another agent has the route POST {PREFIX}/v1/"),
+        ("Sales", f"{PREFIX}/v1", f"needs the route POST {PREFIX}/v1/"),
         ("Sales", "/<tenant>/sales", "cannot hold a variable"),
     ],
 )
@@ -142,7 +143,7 @@ def test_two_agents_that_would_collide_are_refused(make_a2a, name, prefix, cause
 
 def test_only_one_card_can_be_at_the_root(make_a2a):
     make_a2a().init_app(app := host(), PREFIX, root_card=True)
-    with pytest.raises(ValueError, match=f"Another agent has the route GET {CARD}"):
+    with pytest.raises(ValueError, match=f"needs the route GET {CARD}"):
         make_a2a("Sales").init_app(app, "/sales", root_card=True)
 
 
@@ -250,3 +251,32 @@ def test_a_broken_env_file_with_our_settings_stops_the_start(make_a2a, saved):
     Path(".env").write_text(saved)
     with pytest.raises(ValueError, match="write it as NAME=value"):
         make_a2a().init_app(host(), PREFIX)
+
+
+@pytest.mark.parametrize("is_added_first", [True, False])
+@pytest.mark.parametrize(
+    ("verb", "path", "options"),
+    [
+        ("GET", "/", {}),
+        ("POST", "/tasks/", {}),
+        ("GET", "/health", {}),
+        ("GET", "/tasks/<uuid:number>", {}),
+        ("GET", f"{PREFIX}/health", {"url_prefix": PREFIX}),
+        ("GET", CARD, {"url_prefix": PREFIX, "root_card": True}),
+    ],
+)
+def test_a_clash_with_a_route_of_the_app_raises(make_a2a, verb, path, options, is_added_first):
+    app, pages = host(), Blueprint("pages", __name__)
+    pages.add_url_rule(path, "own", lambda: "The site's own", methods=[verb])
+    steps = [lambda: make_a2a().init_app(app, **options), lambda: app.register_blueprint(pages)]
+    steps.pop(is_added_first)()
+    with pytest.raises(ValueError, match=f"{verb} {path}, which 'pages.own' has too.*url_prefix"):
+        steps[0]()
+
+
+def test_routes_that_do_not_clash_are_served_beside_an_agent_at_the_root(make_a2a):
+    app = host()
+    make_a2a().init_app(app)
+    app.put("/health", endpoint="put")(lambda: "The site's own")
+    assert app.test_client().put("/health").text == "The site's own"
+    assert answer(app, "/") == "Support in site for None"

@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 from flask_a2a.settings import SettingError
-from support.servers import LAB, clean_environment
+from support.gunicorn import COMMAND as GUNICORN
+from support.gunicorn import Gunicorn
+from support.servers import COMMAND, LAB, Process, clean_environment, slow
 
 ENV_FILE = "# Mine\nA2A_TOKENS=alice:one,bob:two\nA2A_KEEP_TASKS=5000\n"
 
@@ -98,16 +100,104 @@ def test_a_broker_with_no_queue_is_refused_since_it_could_take_no_task(make_agen
         make_agent(broker_url="redis://localhost", max_queued_tasks=0)
 
 
-@pytest.mark.parametrize("name", ["A2A_TOKEN", "a2a_tokens", "A2A_TOKNES"])
-def test_a_misspelt_name_gets_a_warning(make_agent, caplog, name):
+@pytest.mark.parametrize("name", ["A2A_TOKEN", "a2a_tokens", "A2A_TOKNES", "A2A_AUTH_CALBACK"])
+def test_a_misspelt_name_stops_the_start_if_it_would_leave_the_agent_open(make_agent, name):
     os.environ[name] = "alice:hunter2"
-    make_agent()
-    assert caplog.messages == [f"{name} is not a setting. Did you mean A2A_TOKENS?"]
+    with pytest.raises(SettingError, match=f"{name} is not a setting. Did you mean A2A_"):
+        make_agent()
+
+
+def test_any_other_misspelt_name_gets_a_warning_since_it_may_be_another_programs(
+    make_agent, caplog
+):
+    os.environ |= {"A2A_TOKEN": "to-call-another-agent", "A2A_BASE_URL": "http://localhost"}
+    make_agent(tokens="alice:secret")
+    assert sorted(caplog.messages) == [
+        "A2A_BASE_URL is not a setting. Did you mean A2A_DATABASE_URL?",
+        "A2A_TOKEN is not a setting. Did you mean A2A_TOKENS?",
+    ]
+
+
+@pytest.mark.parametrize("empty", ["", " "])
+def test_an_empty_value_hides_no_tokens(make_agent, empty):
+    Path(".env").write_text(ENV_FILE + "OPENAI_API_KEY=key\n")
+    os.environ["A2A_TOKENS"] = empty
+    assert make_agent(tokens="").test_client().get("/tasks").status_code == 401
+    assert os.environ["OPENAI_API_KEY"] == ""
+
+
+def test_tokens_that_come_too_late_for_an_agent_close_all_its_routes(make_agent, caplog):
+    agent = make_agent()
+    agent.get("/own")(lambda: "private")
+    agent.config["A2A_TOKENS"] = "alice:secret"
+    assert [agent.test_client().get(path).status_code for path in ("/tasks", "/own")] == [500] * 2
+    assert "app.config['A2A_TOKENS'] was set after" in caplog.text
+
+
+def refusal_to_start(way, file):
+    commands = {
+        "serve": [*COMMAND, "serve", file, "--port", "0"],
+        "python": [sys.executable, file],
+        "gunicorn": [*GUNICORN, "--pythonpath", file.parent, f"{file.stem}:app"],
+    }
+    with Process(Path.cwd(), commands[way]) as started:
+        assert started.process.wait(60) != 0
+        return started.log
+
+
+def write_agent(path, line=""):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"""from flask_a2a import Agent
+app = Agent(__name__, "Mine")
+app.skill(id="echo")(lambda turn: turn.text)
+{line}
+if __name__ == "__main__":
+    app.run(port=0)
+""")
+    return path.resolve()
+
+
+WAYS_TO_START = pytest.mark.parametrize("way", ["serve", *slow("python", "gunicorn")])
+
+
+@WAYS_TO_START
+def test_tokens_that_come_too_late_stop_the_start(way):
+    file = write_agent(Path("mine.py"), 'app.config["A2A_TOKENS"] = "alice:secret"')
+    assert "app.config['A2A_TOKENS'] was set after" in refusal_to_start(way, file)
+
+
+@WAYS_TO_START
+def test_tokens_beside_an_agent_that_is_started_from_elsewhere_stop_the_start(way):
+    file = write_agent(Path("project/mine.py"))
+    file.with_name(".env").write_text(ENV_FILE)
+    assert f"{file.with_name('.env')} sets A2A_TOKENS" in refusal_to_start(way, file)
+
+
+@WAYS_TO_START
+def test_a_second_program_with_the_same_name_and_the_default_store_does_not_start(way, serve):
+    first, second = write_agent(Path("first.py")), write_agent(Path("second.py"))
+    running = [serve(first, "echo"), serve(first)]
+    running.pop(0).stop()
+    assert f"The other is running from {str(first)!r}" in refusal_to_start(way, second)
+    serve("echo")
+    serve(second, A2A_DATABASE_URL="sqlite:///a2a-tasks.db")
+    running[0].stop()
+    serve(second)
+
+
+@pytest.mark.external
+def test_each_way_to_start_names_the_stores_full_path(serve, tmp_path):
+    file, words = write_agent(Path("mine.py")), f"kept in {tmp_path}/a2a-tasks.db"
+    script, plain = Process(tmp_path, [sys.executable, file]), Gunicorn(tmp_path, "mine:app")
+    with script, plain:
+        for started in (serve(file), script, plain):
+            started.wait_until(lambda started=started: words in started.log, 20)
 
 
 def test_printed_settings_hold_no_secret(make_agent):
     urls = {"database_url": "postgresql://a:hunter2@db", "broker_url": "redis://:hunter2@queue"}
-    assert "hunter2" not in repr(make_agent(tokens="alice:hunter2", **urls).settings)
+    settings = make_agent(tokens="alice:hunter2", **urls).settings
+    assert "hunter2" not in repr(settings) + settings.store_address
 
 
 JWT = {"A2A_JWKS_URL": "http://{}", "A2A_JWT_ISSUER": "i", "A2A_JWT_AUDIENCE": "a"}

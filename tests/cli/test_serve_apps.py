@@ -128,7 +128,7 @@ def test_the_worker_command_runs_the_skills_of_each_agent_in_an_app(tmp_path):
         ("shop:plain", 1, "shop:plain has no agent"),
         ("quitter.py", 7, "quitter.py, line 1: SystemExit"),
         ("nowhere:app --reload", 2, "There is no agent or Python file 'nowhere:app'"),
-        ("shop:app --host 0.0.0.0 --reload", 1, "could use shop/agents/sales and read"),
+        ("shop:app --host 0.0.0.0 --reload", 1, "could use shop/agents/sales, at your cost"),
     ],
 )
 def test_an_app_that_cannot_be_served_is_told_once_and_briefly(arguments, code, cause):

@@ -1,21 +1,34 @@
-"""The requests of a first A2A tutorial, against the echo agent run as a plain script."""
+"""The first requests of a tutorial and of the README get their answers, also through nginx."""
 
+import json
+import subprocess
 import sys
 
 import pytest
 import requests
 
-from support.servers import ROOT, Process, answers, free_port
+from support.gunicorn import Gunicorn
+from support.pages import BLOCK
+from support.servers import ROOT, Process, answers, free_port, program, slow
+from support.services import Nginx, bare_site
+from support.wire import text
 
 ECHO = ROOT / "agents" / "echo_agent.py"
 
 
-@pytest.fixture(params=["script", "prefix"])
+@pytest.fixture(params=["script", "prefix", *slow("nginx")])
 def url(request, tmp_path, serve):
     if request.param == "prefix":
         yield f"{serve('echo', 'math').url}/echo"
         return
     port = free_port()
+    if request.param == "nginx":
+        url = f"http://127.0.0.1:{port}"
+        flags = ["--pythonpath", ECHO.parent, "echo_agent:app"]
+        node = Gunicorn(tmp_path, *flags, A2A_PUBLIC_URL=url)
+        with node, Nginx(bare_site(port, node.url), port):
+            yield url
+        return
     script = tmp_path / ECHO.name
     script.write_text(ECHO.read_text().replace("port=5000", f"port={port}"))
     with Process(tmp_path, [sys.executable, script]) as process:
@@ -37,3 +50,11 @@ def test_the_same_0_1_request_gets_the_tutorials_reply_twice_in_a_row(url):
         assert (task["id"], task["status"]["state"]) == ("task-001", "completed")
         parts = [artifact["parts"] for artifact in task["artifacts"]]
         assert parts == [[{"type": "text", "text": f"Echo: {words}"}]]
+
+
+def test_the_readmes_curl_gets_its_answer(url):
+    program("curl")
+    blocks = BLOCK.finditer((ROOT / "README.md").read_text())
+    [command] = [each[4] for each in blocks if each[4].startswith("curl")]
+    shown = subprocess.check_output(command.replace("http://127.0.0.1:8000/echo", url), shell=True)
+    assert text(json.loads(shown)["result"]["task"]) == "Echo: hello a2a"

@@ -43,10 +43,11 @@ def send(app, words, **options):
 
 def steps_for(app, path):
     """The reply, and the work that the database did for it."""
-    connection, steps = app.mount.tasks.store.database._connection, []
-    connection.set_progress_handler(lambda: steps.append(1), 1)
+    database, steps = app.mount.tasks.store.database, []
+    database._connection.set_progress_handler(lambda: steps.append(1), 1)
     reply = app.test_client().get(path).json
-    connection.set_progress_handler(None, 1)
+    with database._lock:  # To do this while a summary is being saved would deadlock.
+        database._connection.set_progress_handler(None, 1)
     return reply, len(steps)
 
 

@@ -118,7 +118,7 @@ def test_a_task_out_of_time_fails_and_gives_up_its_slot(serve, skill, words):
     caller = Caller(serve(LAB, A2A_TASK_TIMEOUT=1.5, A2A_MAX_CONCURRENT_TASKS=1).url)
     task = caller.send(words, skill=skill)
     assert state(task) == "failed"
-    assert "1.5 seconds (A2A_TASK_TIMEOUT)" in said(task)
+    assert "1.5 seconds (A2A_TASK_TIMEOUT). Part of its work may be done" in said(task)
     assert text(caller.send("next")) == "next"
 
 
@@ -132,6 +132,19 @@ def test_the_oldest_finished_tasks_are_purged_and_never_an_unfinished_one(store,
         listed = caller.call("ListTasks", {})["tasks"]
         assert {task["id"] for task in listed} == {*kept, *done[-3:]}
         assert 'state="failed"} 5.0' in requests.get(f"{caller.url}/metrics").text
+
+
+@pytest.mark.parametrize("store", STORES)
+def test_one_users_tasks_purge_neither_anothers_task_nor_her_key(store, tmp_path):
+    with deploy(store, tmp_path, 1, A2A_KEEP_TASKS=3, A2A_TOKENS="ada:a,bo:b") as lab:
+        ada = Caller(lab.urls[0], headers={"X-API-Key": "a", "Idempotency-Key": "pay"})
+        bo = Caller(lab.urls[0], headers={"X-API-Key": "b"})
+        paid = ada.send("0", skill="blocking")["id"]
+        for _ in range(10):
+            bo.send("hi")
+        eventually(lambda: bo.call("ListTasks", {})["totalSize"] == 3)
+        assert ada.send("0", skill="blocking")["id"] == paid
+        assert lab.lines("runs.txt") == [paid]
 
 
 def test_a_subscriber_whose_task_is_purged_under_it_is_told_so(tmp_path):

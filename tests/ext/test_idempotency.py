@@ -3,10 +3,11 @@
 import random
 import re
 import socket
+import sqlite3
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -158,6 +159,15 @@ def test_each_user_has_keys_of_their_own(counting):
     _, send, runs = counting
     ids = {send(message(), token=token)["result"]["task"]["id"] for token in "abab"}
     assert (len(ids), len(runs)) == (2, 2)
+
+
+def test_a_key_whose_task_is_gone_is_free(counting):
+    _, send, runs = counting
+    send(sending("one"))
+    with closing(sqlite3.connect("a2a-tasks.db", isolation_level=None)) as store:
+        store.execute("DELETE FROM tasks")  # With no foreign keys on, as in SQLite's own shell.
+    assert send(sending("two")) == send(sending("two"))
+    assert runs == ["one", "two"]
 
 
 def test_a_refused_send_does_not_use_up_its_key(counting):

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import pytest
+import requests
 
 from support.deployments import deploy
 from support.gunicorn import Gunicorn, workers_of
@@ -115,7 +116,42 @@ def test_a_task_that_outlasts_the_grace_fails_and_its_stream_says_why(start):
     last = list(events)[-1]
     assert_exits_cleanly(process)
     assert state(last) == "failed"
-    assert "shut down" in said(last)
+    assert "shut down" in said(last) and "Part of its work may be done" in said(last)
+
+
+@under(also=["serve", "worker"])
+def test_by_default_a_task_of_a_minute_completes_and_its_caller_gets_the_answer(start):
+    caller, process, lab = start()
+    body = caller.params("60")
+    with ThreadPoolExecutor() as pool:
+        reply = pool.submit(requests.post, f"{caller.url}/message:send", json=body, timeout=120)
+        eventually(lambda: lab.lines("runs.txt"))
+        process.process.terminate()
+        assert text(reply.result().json()["task"]) == "awake"
+    assert_exits_cleanly(process)
+
+
+@pytest.mark.external
+@pytest.mark.parametrize("worker", ["gthread", "gevent"])
+def test_under_plain_gunicorn_the_grace_ends_before_the_worker_is_killed(tmp_path, worker):
+    flags = ["-k", worker, "--graceful-timeout", "6", "--pythonpath", AGENT.parent]
+    with Gunicorn(tmp_path, *flags, f"{AGENT.stem}:app") as server:
+        events = Caller(server.url).stream("600")
+        next(event for event in events if state(event) == "working")
+        server.process.terminate()
+        assert "shut down" in said(list(events)[-1])
+        assert_exits_cleanly(server)
+
+
+@pytest.mark.external
+@pytest.mark.parametrize("worker", ["gthread", "gevent"])
+def test_a_worker_that_has_served_its_max_requests_sees_its_task_out(tmp_path, worker):
+    limits = ["--max-requests", "1", "--graceful-timeout", "1", "--timeout", "6"]
+    flags = ["-k", worker, *limits, "--preload", "--pythonpath", AGENT.parent]
+    with Gunicorn(tmp_path, *flags, f"{AGENT.stem}:app") as server:
+        caller = Caller(server.url)
+        assert state(caller.get(caller.start("12"))) == "completed"
+        assert "WORKER TIMEOUT" not in server.log
 
 
 @under("serve", "gevent", "gunicorn-sync", also=["gunicorn", "gunicorn-gevent"])

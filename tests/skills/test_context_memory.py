@@ -79,16 +79,47 @@ def test_it_is_saved_with_the_last_status_but_not_after_a_crash_or_a_cancel(note
     assert remembered(app) == {"ask": 1, "fail": 1}
 
 
-def test_tasks_at_once_keep_each_others_keys_and_the_last_writer_wins(notes):
+def test_tasks_at_once_keep_each_others_keys(notes):
     app = notes()
     send(app, set={"untouched": 0})
     with ThreadPoolExecutor() as pool:
-        slow = pool.submit(send, app, set={"slow": 1, "both": "slow"}, then="wait")
+        slow = pool.submit(send, app, set={"slow": 1}, then="wait")
         eventually(lambda: app.waiting)
-        send(app, set={"quick": 1, "both": "quick", "untouched": 1})
+        send(app, set={"quick": 1, "untouched": 1})
         app.gate.set()
         slow.result()
-    assert remembered(app) == {"untouched": 1, "slow": 1, "quick": 1, "both": "slow"}
+    assert remembered(app) == {"untouched": 1, "slow": 1, "quick": 1}
+
+
+@pytest.mark.parametrize("slow_change", [{"set": {"n": 2}}, {"set": {"n": 1}}, {"drop": "n"}])
+@pytest.mark.parametrize("quick_change", [{"set": {"n": 1}}, {"drop": "n"}])
+def test_of_two_tasks_that_change_one_key_the_later_fails(notes, slow_change, quick_change):
+    app = notes()
+    send(app, set={"n": 0})
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(send, app, then="wait", **slow_change)
+        eventually(lambda: app.waiting)
+        left = remembered(app, **quick_change)
+        app.gate.set()
+    assert state(slow.result()) == "failed" and "was not saved" in said(slow.result())
+    assert remembered(app) == left
+
+
+def test_each_task_that_appends_and_completes_leaves_its_item(make_agent, store):
+    app, all_have_read = make_agent(**store), threading.Barrier(5)
+
+    @app.skill
+    def append(turn):
+        items = turn.context_memory.setdefault("items", [])
+        if turn.data:
+            all_have_read.wait(30)
+            items.append(turn.data["item"])
+        yield from json.dumps(items)
+
+    with ThreadPoolExecutor(5) as pool:
+        tasks = list(pool.map(lambda item: send(app, item=item), range(5)))
+    assert remembered(app) == [at for at, task in enumerate(tasks) if state(task) == "completed"]
+    assert sorted(map(state, tasks)) == ["completed", *["failed"] * 4]
 
 
 def test_it_is_purged_with_the_contexts_last_task(notes):

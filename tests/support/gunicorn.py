@@ -6,13 +6,14 @@ import sys
 
 from support.servers import Process, answers
 
+COMMAND = [sys.executable, "-m", "gunicorn", "--no-control-socket", "-b", "127.0.0.1:0"]
+
 
 class Gunicorn(Process):
     """Listening at `url`. Nothing has called it yet."""
 
     def __init__(self, folder, *arguments, **environment):
-        command = [sys.executable, "-m", "gunicorn", "--no-control-socket", "-b", "127.0.0.1:0"]
-        super().__init__(folder, [*command, *arguments], **environment)
+        super().__init__(folder, [*COMMAND, *arguments], **environment)
         self.url = self.wait_until(lambda: re.search(r"http://[\d.:]+", self.log))[0]
 
     def wait_until_answering(self):

@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import re
 import shutil
 import signal
 import socket
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import psycopg
 
-from support.servers import eventually, free_port, program
+from support.servers import ROOT, eventually, free_port, program
 
 # Every URL here holds it, so any test can check that no log does.
 PASSWORD = "s3cret-of-a-service"
@@ -160,3 +161,14 @@ class Nginx(Service):
         config.chmod(0o644)
         nginx = program("nginx", f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
         return [nginx, "-p", self.folder, "-c", config, "-e", "stderr"]
+
+
+def documented_site(url, node_urls):
+    site = re.search("```nginx(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.S)[1]
+    addresses = [each.split("/")[2] for each in (url, *node_urls)]
+    ours = dict(zip(("8080", "8001", "8002"), addresses, strict=True))
+    return re.sub(r"127\.0\.0\.1:(\d+)", lambda found: ours[found[1]], site)
+
+
+def bare_site(port, node_url):
+    return f"server {{ listen 127.0.0.1:{port}; location / {{ proxy_pass {node_url}; }} }}"

@@ -16,21 +16,14 @@ from a2a.client import ClientConfig, create_client
 from a2a.types import Message, Part, Role, SendMessageRequest, TaskState
 
 from support.deployments import deploy
-from support.servers import LAB, ROOT, Server, eventually, free_port
-from support.services import Nginx
+from support.servers import LAB, Server, eventually, free_port
+from support.services import Nginx, documented_site
 from support.wire import Caller, state, text
 
 pytestmark = pytest.mark.external
 
 ALICE = {"Authorization": "Bearer alices-secret"}
 READ_TIMEOUT = 6
-
-
-def documented_site(url, node_urls):
-    site = re.search("```nginx(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.S)[1]
-    addresses = [each.split("/")[2] for each in (url, *node_urls)]
-    ours = dict(zip(("8080", "8001", "8002"), addresses, strict=True))
-    return re.sub(r"127\.0\.0\.1:(\d+)", lambda found: ours[found[1]], site)
 
 
 @pytest.fixture(scope="module", params=["A2A_PUBLIC_URL", "A2A_TRUST_PROXY"])
@@ -41,7 +34,7 @@ def lab(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("lab")
     with deploy("postgresql", folder, A2A_TOKENS="alice:alices-secret", **settings) as lab:
         site = documented_site(url, lab.urls)
-        with Nginx(f"proxy_read_timeout {READ_TIMEOUT}s; {site}", port):
+        with Nginx(re.sub(r"(?<=proxy_read_timeout )\d+", str(READ_TIMEOUT), site), port):
             lab.public_url = url
             yield lab
 

@@ -1,6 +1,7 @@
 """Tokens, and what the page says when it is not let in."""
 
 import json
+import re
 import threading
 import time
 
@@ -81,3 +82,24 @@ def test_a_jwt_signs_in_and_an_expired_one_loses_no_message(playground, serve, r
     expect(playground.rows).to_contain_text(["Who am I?"])
     assert '"alice"' in playground.run_curl("zsh", TOKEN=good)
     playground.expect_errors("401")
+
+
+@pytest.mark.parametrize("version", ["1.0", "0.3", "0.1"])
+def test_a_stranger_is_told_why_there_is_no_list_and_holds_a_conversation(
+    playground, serve, version
+):
+    url = serve(LAB, A2A_PUBLIC_URL="https://agents.example").url
+    playground.open(url, version)
+    playground.expect_errors("403")
+    expect(playground.list_note).to_contain_text("A2A_TOKENS")
+    playground.send("Hello", "greet")
+    playground.reaches("input-required")
+    playground.send("Ada")
+    expect(playground.answer).to_have_text("Hello, Ada")
+    playground.send("again", "repeat")
+    expect(playground.answer).to_have_text("again")
+    context = re.search(r'"(contextId|sessionId)": ?"(.*?)"', playground.request.text_content())[2]
+    playground.open(url, version)
+    playground.open_by_id(context)
+    expect(playground.tasks).to_have_count(2)
+    expect(playground.rows).to_have_count(0)

@@ -302,10 +302,10 @@ NOT_LOOPBACK = [
 
 @pytest.mark.parametrize("headers", NOT_LOOPBACK, ids=str)
 def test_an_address_from_a_header_is_signed_only_if_it_is_loopback(signer, headers):
-    app = signer(trust_proxy=True)
+    app = signer(trust_proxy=True, tokens="ada:secret")
     app.skill(id="hidden", extended=True)(lambda turn: "")
     for path in (CARD, "/extendedAgentCard"):
-        reply = app.test_client().get(path, headers=headers)
+        reply = app.test_client().get(path, headers=headers | {"X-API-Key": "secret"})
         assert reply.status_code == 403 and "needs A2A_PUBLIC_URL" in reply.text
 
     public = signer(trust_proxy=True, public_url="https://shop.example").test_client()
@@ -315,7 +315,7 @@ def test_an_address_from_a_header_is_signed_only_if_it_is_loopback(signer, heade
 
 @pytest.mark.parametrize("host", ["localhost:8000", "127.0.0.1", "[::1]:80", "Shop.localhost"])
 def test_a_loopback_address_is_signed_only_for_a_caller_on_loopback(signer, host):
-    app = signer()
+    app = signer(auth_callback=lambda request: "ada")
     app.skill(id="hidden", extended=True)(lambda turn: "")
     client = app.test_client()
     assert client.get(CARD, headers={"Host": host}).json["signatures"]
