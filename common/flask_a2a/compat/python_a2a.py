@@ -35,7 +35,8 @@ def install(mount: Mount) -> None:
     add("GET", f"/a2a{CARD_PATHS[1]}", about.card, public=True)
     for path in (*jsonrpc.PATHS, "/a2a"):
         add("POST", path, jsonrpc_or_bare_message, write_refusal=rpc.refusal)
-    for base in ("", "/a2a"):
+    # After a timeout the client adds /a2a to its URL. If that is not found, it starts a new task.
+    for base in ("", "/a2a", "/a2a/a2a"):
         add(
             "POST", f"{base}/tasks/<any(send, get, cancel):verb>", answer, write_refusal=rpc.refusal
         )

@@ -113,3 +113,20 @@ def test_a_failing_skill_runs_once_under_python_a2a(serve, tmp_path):
         assert sent.startswith("Error: The skill crashed.")
         assert streamed["error"].startswith("The skill crashed.")
     assert (tmp_path / "runs.txt").read_text().split() == ["sent", "streamed"] * 2
+
+
+IMPATIENT_CALLER = """
+import json, sys
+from python_a2a import A2AClient
+
+print(json.dumps([A2AClient(url, timeout=2).ask("sent") for url in sys.argv[1:]]))
+"""
+
+
+def test_a_skill_that_outlasts_the_timeout_of_python_a2a_runs_once(serve, tmp_path):
+    slow_agent = FAILING_AGENT.replace("raise RuntimeError", "turn.sleep(60)")
+    (tmp_path / "slow_agent.py").write_text(slow_agent)
+    url = serve("slow_agent.py").url
+    for reply in run(python_with(PYTHON_A2A), "-c", IMPATIENT_CALLER, url, f"{url}/a2a"):
+        assert reply.startswith("Error: The task is working")
+    assert (tmp_path / "runs.txt").read_text().split() == ["sent"] * 2
