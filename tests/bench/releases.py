@@ -32,6 +32,10 @@ def releases():
     def echo(server):
         return load.cpu_ms_each(server, load.echo, 2000)
 
+    def lone_send(server):
+        """Nothing else runs meanwhile, so it shows how long a send waits for the disk."""
+        return median(load.drive(server.url, load.echo, 300, connections=1)) * 1000
+
     def token(server):
         return tokens.one_round(server)["cpu"]
 
@@ -39,7 +43,7 @@ def releases():
         folders = [Path(stack.enter_context(tempfile.TemporaryDirectory())) for _ in RELEASES]
         versions = {name: unpack(name, at) for name, at in zip(RELEASES, folders, strict=True)}
         versions["This code"] = COMMAND, {}
-        rows = {}
+        rows = {"Time for a lone send, ms": in_turns(versions, "echo", [], load.echo, lone_send)}
         for worker, flags in (("", []), (", gevent", ["--gevent"])):
             rows[f"CPU for an echo{worker}, ms"] = in_turns(
                 versions, "echo", flags, load.echo, echo

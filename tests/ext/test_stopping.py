@@ -150,7 +150,9 @@ def test_a_worker_that_has_served_its_max_requests_sees_its_task_out(tmp_path, w
     flags = ["-k", worker, *limits, "--preload", "--pythonpath", AGENT.parent]
     with Gunicorn(tmp_path, *flags, f"{AGENT.stem}:app") as server:
         caller = Caller(server.url)
-        assert state(caller.get(caller.start("12"))) == "completed"
+        task_id = caller.start("12")
+        eventually(lambda: state(caller.get(task_id)) not in ("submitted", "working"))
+        assert state(caller.get(task_id)) == "completed"
         assert "WORKER TIMEOUT" not in server.log
 
 

@@ -33,7 +33,7 @@ def sqlite_store():
 
     @event.listens_for(engine.sync_engine, "connect")
     def as_durable_as_ours(connection, _):
-        connection.cursor().execute("PRAGMA synchronous = NORMAL")
+        connection.cursor().execute("PRAGMA synchronous = FULL")
 
     return DatabaseTaskStore(engine)
 
