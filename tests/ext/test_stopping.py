@@ -16,7 +16,7 @@ import requests
 from support.deployments import deploy
 from support.gunicorn import Gunicorn, workers_of
 from support.servers import LAB, eventually
-from support.wire import Caller, said, state, text
+from support.wire import Caller, Refused, said, state, text
 
 AGENT = LAB.with_name("slow_agent.py")
 PLAIN = {
@@ -129,6 +129,20 @@ def test_by_default_a_task_of_a_minute_completes_and_its_caller_gets_the_answer(
         process.process.terminate()
         assert text(reply.result().json()["task"]) == "awake"
     assert_exits_cleanly(process)
+
+
+@under(also=["serve", "gevent"])
+def test_neither_a_queued_task_nor_a_stalled_upload_takes_the_whole_grace(start):
+    caller, process, lab = start(A2A_MAX_CONCURRENT_TASKS=1)
+    caller.start("60")
+    events = caller.stream("0")
+    queued = next(events)["id"]
+    with socket.create_connection(address_of(caller)) as stalled:
+        stalled.sendall(b"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 100\r\n\r\n{")
+        terminate_and_wake(caller, process, lab)
+        assert process.process.wait(45) == 0
+    with pytest.raises(Refused, match=f"shutting down.*{queued}"):
+        list(events)
 
 
 @pytest.mark.external
@@ -264,7 +278,7 @@ def test_ctrl_c_stops_a_worker_without_any_grace(tmp_path):
 @pytest.mark.external
 def test_a_web_node_sees_out_a_stream_whose_task_runs_on_a_worker(tmp_path):
     with deploy("celery", tmp_path, servers=1, workers=1, agent=AGENT) as lab:
-        events = Caller(lab.urls[0]).stream("3")
+        events = Caller(lab.urls[0]).stream("30")  # Longer than an idle node would wait.
         next(events)
         lab.servers[0].process.terminate()
         assert state(list(events)[-1]) == "completed"

@@ -32,6 +32,7 @@ from .reloading import Reloader, apology
 SPARE_THREADS = 100
 SPARE_CONNECTIONS = 1000
 RELOAD_GRACE_SECONDS = 2
+IDLE_GRACE_SECONDS = 25
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT)
 M_MMAP_THRESHOLD = -3  # The number of that option, in glibc's malloc.h.
 LARGE_BLOCK_BYTES = 2 * 2**20
@@ -125,6 +126,17 @@ class Server(BaseApplication):  # type: ignore[misc]
         self.cfg.set("keepalive", max(each.keep_alive_seconds for each in settings))
         self.cfg.set("graceful_timeout", math.ceil(max(s.grace_seconds for s in settings)) + 5)
         self._master.seconds_to_stop.set(self.cfg.graceful_timeout)
+        threading.Thread(target=self._end_an_idle_grace, args=[worker], daemon=True).start()
+
+    def _end_an_idle_grace(self, worker: Any) -> None:
+        """A stalled upload, or the caller of a queued task, must not hold up a restart for long."""
+        idle_seconds = 0
+        while idle_seconds < IDLE_GRACE_SECONDS:
+            time.sleep(1)
+            nodes = [node for mount in self._mounts if (node := mount.tasks.open_node)]
+            is_needed = worker.alive or any(node.runner.has_work for node in nodes)
+            idle_seconds = 0 if is_needed else idle_seconds + 1
+        self._interrupted(worker)
 
     def _interrupted_or_changed(self, worker: Any) -> None:
         if threading.current_thread() is not worker.reloader:

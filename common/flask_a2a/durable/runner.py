@@ -158,6 +158,12 @@ class Runner:
     def in_grace(self) -> bool:
         return self.store.is_in_grace
 
+    @property
+    def has_work(self) -> bool:
+        """Whether a task runs here, or runs elsewhere for a caller who waits here."""
+        followed = self.store.poller.watched()
+        return bool(self.running) or any(log.state is State.WORKING for log in followed)
+
     def start_grace(self, seconds: float) -> None:
         """Leaves queued tasks to other processes, and gives running ones this long to finish."""
         self.grace_ends_at = min(self.grace_ends_at, time.monotonic() + seconds)
