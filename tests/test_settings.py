@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import requests
 
 from flask_a2a.settings import SettingError
 from support.gunicorn import COMMAND as GUNICORN
@@ -107,6 +108,19 @@ def test_a_misspelt_name_stops_the_start_if_it_would_leave_the_agent_open(make_a
         make_agent()
 
 
+def test_an_agent_that_is_open_on_purpose_starts_beside_a_misspelt_name(make_agent):
+    os.environ["A2A_TOKEN"] = "to-call-another-agent"
+    assert make_agent(tokens=()).test_client().get("/tasks").status_code == 200
+
+
+def test_tokens_above_the_working_folder_stop_the_start(make_agent, monkeypatch):
+    Path(".env").write_text(ENV_FILE)
+    Path("agents").mkdir()
+    monkeypatch.chdir("agents")
+    with pytest.raises(SettingError, match="sets A2A_TOKENS, but only the working folder's"):
+        make_agent()
+
+
 def test_any_other_misspelt_name_gets_a_warning_since_it_may_be_another_programs(
     make_agent, caplog
 ):
@@ -183,6 +197,15 @@ def test_a_second_program_with_the_same_name_and_the_default_store_does_not_star
     serve(second, A2A_DATABASE_URL="sqlite:///a2a-tasks.db")
     running[0].stop()
     serve(second)
+
+
+def test_the_next_version_behind_a_link_is_the_same_program(serve):
+    link = Path("current").absolute()
+    for version in ("first", "second"):
+        link.unlink(missing_ok=True)
+        link.symlink_to(write_agent(Path(version, "mine.py")).parent)
+        server = serve("mine:app", PYTHONPATH=link)
+        assert requests.get(f"{server.url}/health", timeout=20).ok
 
 
 @pytest.mark.external

@@ -231,14 +231,17 @@ def load_settings(arguments: Mapping[str, Any], app: Flask) -> Settings:
         raise SettingError("A2A_JWKS_URL, A2A_JWT_ISSUER and A2A_JWT_AUDIENCE go together.")
     if settings.broker_url and not settings.queue_limit:
         raise SettingError("A2A_MAX_QUEUED_TASKS cannot be 0 with a broker: every task is queued.")
+    is_open_by_default = not settings.has_credentials and "tokens" not in arguments
     for name in named.keys() - FIELDS.keys():
         if near := _nearest_setting(name):
             problem = f"{name} is not a setting. Did you mean {near}?"
-            if FIELDS[near] in CREDENTIALS and not settings.has_credentials:
+            if FIELDS[near] in CREDENTIALS and is_open_by_default:
                 raise SettingError(f"{problem} As it is, the agent would be open to anyone.")
             log.warning(problem)
-    if not settings.has_credentials and "tokens" not in arguments:
-        _refuse_unread_credentials(Path(app.root_path) / ENV_FILE)
+    if is_open_by_default:
+        for folder in (Path(app.root_path), *Path.cwd().parents):
+            if os.access(folder / ENV_FILE, os.R_OK):
+                _refuse_unread_credentials(folder / ENV_FILE)
     return settings
 
 
@@ -252,11 +255,11 @@ def _nearest_setting(name: str) -> str | None:
     return next(iter(difflib.get_close_matches(name.upper(), FIELDS, 1, 0.85)), None)
 
 
-def _refuse_unread_credentials(beside_the_agent: Path) -> None:
-    for name in _given_in(read_env_file("A2A_", beside_the_agent)):
+def _refuse_unread_credentials(env_file: Path) -> None:
+    for name in _given_in(read_env_file("A2A_", env_file)):
         if FIELDS.get(_nearest_setting(name) or "") in CREDENTIALS:
             raise SettingError(
-                f"{beside_the_agent} sets {name}, but only the working folder's .env is read, so "
+                f"{env_file} sets {name}, but only the working folder's .env is read, so "
                 "the agent would be open to anyone. Start it in that folder."
             )
 

@@ -18,8 +18,9 @@ from ..settings import SettingError, Settings
 
 
 def file_of(app: Flask) -> str:
+    """Links are not followed, since a deploy may point one at the program's next version."""
     module = sys.modules.get(app.import_name)
-    return os.path.realpath(getattr(module, "__file__", None) or app.root_path)
+    return os.path.abspath(getattr(module, "__file__", None) or app.root_path)
 
 
 class LockFile:
@@ -70,7 +71,7 @@ class NameLock:
             raise SettingError(
                 f"Two agents are named {self._agent!r}, so they would share their tasks in "
                 f"{self._settings.store_address}. The other is running from {holder}. "
-                "Stop it, or change the name."
+                "Stop it, or change the name. To share them, set A2A_DATABASE_URL."
             )
 
     def release(self) -> None:

@@ -55,7 +55,7 @@ def admit_call(call: UsersCall, tasks: DurableTasks) -> UsersCall:
     elif call.method == methods.LIST:
         call.user = current_user(params.context_id or None, "contextId")
     elif call.method != methods.EXTENDED_CARD:  # That one has words of its own.
-        call.user = current_user()
+        raise ProtocolError(Fault.PERMISSION_DENIED, NO_LIST)
     return call
 
 
