@@ -142,8 +142,11 @@ def test_nodes_that_start_together_migrate_the_store_once(
             store = {"database_url": lab.postgresql.url} if lab.postgresql else {}
             nodes, ready = [make_agent("Lab Agent", **store) for _ in range(6)], Barrier(6)
 
+            def note(turn):  # Under a key of its own, since a race for one key fails a task.
+                return turn.context_memory.setdefault(turn.task_id, turn.text)
+
             def remember(node):
-                node.skill(id="note")(lambda turn: turn.context_memory.setdefault("a", turn.text))
+                node.skill(note)
                 ready.wait()
                 return node.test_client().post("/message:send", json=sending(context="c")).json
 

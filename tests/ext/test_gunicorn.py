@@ -21,6 +21,7 @@ HOSTED = LAB.with_name("hosted_agent.py")
 FACTORY = ["--pythonpath", HOSTED.parent, "hosted_agent:create_app()"]
 BOTH_WORKERS = [pytest.param([], id="threads"), pytest.param(["--gevent"], id="gevent")]
 STALL_SECONDS = 1
+TOKEN = {"Authorization": "Bearer t0ken"}  # A stranger may not open the WebSocket.
 SLOW = pytest.mark.external  # These need only Python, but are left to the full run.
 
 
@@ -28,6 +29,7 @@ SLOW = pytest.mark.external  # These need only Python, but are left to the full 
 def impatient(request, tmp_path_factory):
     """The address of an agent that has one stream slot, and soon drops a reader."""
     settings = {"A2A_MAX_STREAMS": 1, "A2A_STALLED_READER_SECONDS": STALL_SECONDS}
+    settings |= {"A2A_TOKENS": "ann:t0ken"}
     folder = tmp_path_factory.mktemp("impatient")
     with Server(folder, f"{HOSTED}:create_app()", *request.param, **settings) as server:
         yield f"{server.url}/agent"
@@ -46,13 +48,13 @@ def connect(url):
 
 def ask_for_large(connection, method, size=8_000_000):
     body = json.dumps(Caller("").params(str(size), skill="large"))
-    connection.request("POST", f"/agent/message:{method}", body)
+    connection.request("POST", f"/agent/message:{method}", body, TOKEN)
     return connection.getresponse()
 
 
 def has_a_stream_slot(url):
-    reply = requests.post(f"{url}/message:stream", json=Caller(url).params(".", skill="held"))
-    return reply.ok
+    params = Caller(url).params(".", skill="held")
+    return requests.post(f"{url}/message:stream", json=params, headers=TOKEN).ok
 
 
 def test_a_stream_that_is_not_read_is_dropped_and_gives_up_its_slot(impatient):
@@ -67,11 +69,11 @@ def test_a_websocket_that_is_not_read_gives_up_its_slot(impatient):
     connection = connect(impatient)
     handshake = {"Sec-WebSocket-Key": "A" * 22 + "==", "Sec-WebSocket-Version": "13"}
     upgrade = {"Connection": "Upgrade", "Upgrade": "websocket"}
-    connection.request("GET", "/agent/api/v1/notifications", headers=upgrade | handshake)
+    connection.request("GET", "/agent/api/v1/notifications", headers=upgrade | handshake | TOKEN)
     assert connection.sock.recv(12) == b"HTTP/1.1 101"
     time.sleep(0.2)
     assert not has_a_stream_slot(impatient)
-    Caller(impatient).send("8000000", skill="complain")
+    Caller(impatient, headers=TOKEN).send("8000000", skill="complain")
     eventually(lambda: has_a_stream_slot(impatient), 10)
     connection.close()
 

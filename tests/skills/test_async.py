@@ -5,6 +5,7 @@ import re
 import sqlite3
 import sys
 import threading
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -286,7 +287,8 @@ def test_one_async_client_serves_every_task_under_each_way_of_serving(served, up
         return [text(served.send("hi", skill="remember", context=context)) for _ in range(2)]
 
     with ThreadPoolExecutor(10) as pool:
-        assert list(pool.map(remember_twice, "abcdefghij")) == [["0", "2"]] * 10
+        contexts = [str(uuid.uuid4()) for _ in range(10)]
+        assert list(pool.map(remember_twice, contexts)) == [["0", "2"]] * 10
 
     waiting = served.start("cleaned", skill="wait")
     eventually(lambda: text(served.get(waiting)) == "A")

@@ -26,13 +26,19 @@ HEADERS += ["X-File-Base64"]
 HEADER_VALUES = ["", "1.0", "0.3", "0.1", "é", "[", ";;=,", "x" * 3000, "text/html", "bytes=9-1"]
 HEADER_VALUES += ["twice"]
 QUERIES = ["pageSize", "pageToken", "status", "statusTimestampAfter", "historyLength", "contextId"]
+CONTEXT = "a context that a stranger may name"
+TOKEN = {"Authorization": "Bearer t0ken"}
 
 
-@pytest.fixture(scope="module", params=STORES)
+@pytest.fixture(scope="module", params=[*STORES, "stranger"])
 def lab(request, tmp_path_factory):
-    receiver = f"127.0.0.1:{free_port()}"
+    """A user on each store, who gets further, and a stranger, who meets more checks."""
+    receiver, is_stranger = f"127.0.0.1:{free_port()}", request.param == "stranger"
     settings = {"A2A_PUSH_HOSTS": receiver, "A2A_TRUST_PROXY": 1}
-    with deploy(request.param, tmp_path_factory.mktemp("lab"), servers=1, **settings) as lab:
+    settings |= {} if is_stranger else {"A2A_TOKENS": "ann:t0ken"}
+    store = "sqlite" if is_stranger else request.param
+    with deploy(store, tmp_path_factory.mktemp("lab"), servers=1, **settings) as lab:
+        lab.credentials = {} if is_stranger else TOKEN
         lab.hook = {"id": "h", "url": f"http://{receiver}", "token": "t"}
         yield lab
         assert "Traceback" not in lab.log
@@ -47,9 +53,9 @@ def valid_params(version, task_id, hook):
     hook = hook | {"authentication": {"scheme": "B", "schemes": ["B"], "credentials": "c"}}
     hooks = dict.fromkeys(["pushNotification", "pushNotificationConfig"], hook)
     options = hooks | {"taskPushNotificationConfig": hook, "historyLength": 1, "blocking": True}
-    ids = {"id": task_id, "taskId": task_id, "pushNotificationConfigId": "h", "contextId": "c"}
+    ids = {"id": task_id, "taskId": task_id, "pushNotificationConfigId": "h", "contextId": CONTEXT}
     listing = {"pageSize": 2, "pageToken": "", "statusTimestampAfter": "2020-01-01T00:00:00Z"}
-    send = caller.params(parts, "mirror", context="c", configuration=options, metadata={"a": 1})
+    send = caller.params(parts, "mirror", context=CONTEXT, configuration=options, metadata={"a": 1})
     return hook | hooks | ids | listing | {"historyLength": 1} | send
 
 
@@ -57,7 +63,7 @@ def valid_proto_params(hook):
     """The same for 0.3's HTTP+JSON, whose bodies are not those of its JSON-RPC."""
     files = [{"fileWithBytes": "aGk=", "name": "a.txt"}, {"fileWithUri": "data:,hi"}]
     content = [{"text": "hi"}, {"data": {"data": {"a": 1}}}, *({"file": each} for each in files)]
-    message = {"messageId": "1", "role": "ROLE_USER", "content": content, "contextId": "c"}
+    message = {"messageId": "1", "role": "ROLE_USER", "content": content, "contextId": CONTEXT}
     message |= {"metadata": {"skillId": "mirror"}, "extensions": ["e"], "referenceTaskIds": ["t"]}
     hook = hook | {"authentication": {"schemes": ["B"], "credentials": "c"}}
     options = {"pushNotification": hook, "historyLength": 1, "acceptedOutputModes": ["a/b"]}
@@ -82,7 +88,7 @@ def valid_body(rule, chance, task_id, hook):
         return valid_proto_params(hook)
     version = chance.choice(list(DIALECTS)) if binding == "jsonrpc" else "0.1"
     params = valid_params("1.0" if binding == "rest" else version, task_id, hook)
-    bare = {"content": {"type": "text", "text": "hi"}, "role": "user", "conversation_id": "c"}
+    bare = {"content": {"type": "text", "text": "hi"}, "role": "user", "conversation_id": CONTEXT}
     if binding == "python_a2a" or chance.random() < 0.05:
         params = chance.choice([params, params | {"message": bare}, params | {"id": task_id}])
         if "stream" in rule.rule or chance.random() < 0.2:
@@ -114,7 +120,7 @@ def damaged(body, chance):
 @pytest.mark.external
 def test_damaged_requests_on_every_route_never_crash(lab, lab_agent):
     chance, statuses, accepted = random.Random(SEED), Counter(), Counter()
-    task_id = Caller(lab.urls[0]).send("hi")["id"]
+    task_id = Caller(lab.urls[0], headers=lab.credentials).send("hi")["id"]
 
     def in_url():
         return quote(chance.choice([*TEXTS, *[task_id] * 15]), safe="", errors="surrogatepass")
@@ -125,6 +131,7 @@ def test_damaged_requests_on_every_route_never_crash(lab, lab_agent):
 
     with requests.Session() as session:
         session.trust_env = False  # Looking for a proxy takes longer than a request.
+        session.headers.update(lab.credentials)
         for rule in lab_agent().url_map.iter_rules():
             for _ in range(100 if "POST" in rule.methods else 20):
                 method = chance.choice(sorted(rule.methods - {"HEAD", "OPTIONS"}))
@@ -166,6 +173,8 @@ def test_damaged_requests_on_every_route_never_crash(lab, lab_agent):
 )
 def test_broken_http_is_the_callers_fault(lab, request_text):
     with socket.create_connection(("127.0.0.1", int(lab.urls[0].split(":")[2])), 30) as line:
-        line.sendall(request_text.replace("\r\n", "\r\nHost: localhost\r\n", 1).encode("latin-1"))
+        headers = {"Host": "localhost"} | lab.credentials
+        lines = "".join(f"\r\n{name}: {value}" for name, value in headers.items())
+        line.sendall(request_text.replace("\r\n", f"{lines}\r\n", 1).encode("latin-1"))
         line.shutdown(socket.SHUT_WR)
         assert re.match(rb"HTTP/1.1 4\d\d", line.recv(100))

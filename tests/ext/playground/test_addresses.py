@@ -56,6 +56,7 @@ def test_it_works_under_a_proxys_prefix(playground, serve, setting, agents):
             proxy_set_header X-Forwarded-Prefix /team/agents;
         }}
     }}"""
+    playground.expected_errors.append("403")  # Behind a proxy it is a stranger, and gets no list.
     with Nginx(site, port), playground.page:  # The page closes before its server.
         if len(agents) > 1:
             playground.page.goto(public)
