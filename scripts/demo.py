@@ -38,6 +38,7 @@ STEPS = [
     ("Long work, reported by webhook", "countdown", ["countdown"], ["2", "--webhook"]),
     ("A question, and a file", "booking", ["booking"], ["A room in Tokyo", "3 nights"]),
     ("A typed skill", "loan", ["loan"], ["amount=200000", "rate=4.5"]),
+    ("An approval, and steps that are done once", "refund", ["refund"], ["A1", "yes"]),
     ("Delegate and broadcast", "team", ["echo", "math"], []),
     ("Agents that work together on an expense report", "coordinator", ["coordinator"], []),
 ]

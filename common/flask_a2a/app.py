@@ -123,14 +123,15 @@ class A2A(core.A2A):
         input_modes: Sequence[str] | None = None,
         output_modes: Sequence[str] | None = None,
         task: bool = True,
+        resume: bool = False,
         extended: bool = False,
     ) -> Callable[[Function], Function]: ...
 
     def skill(self, function: Function | None = None, /, **options: Any) -> Any:
         """Makes a function a skill. Its name and its docstring describe it on the card.
 
-        With `task=False` it answers with a bare Message. With `extended=True` it is listed only
-        on the extended card.
+        With `task=False` it answers with a bare Message. With `resume=True` it is called again if
+        its process stops. With `extended=True` it is listed only on the extended card.
         """
         return super().skill(function, **options)
 

@@ -206,7 +206,7 @@ def test_the_hosts_json_in_the_docs_works_and_an_agent_that_goes_down_is_named(s
     with host_of(*entry["args"], mode="legacy") as host:
         assert [name for name in host.tools if f"`{name}`" not in page] == []
         assert "42" in words(host.call("math_agent_sum", text="40, 2"))
-        assert "What is rate" in words(host.call("loan_agent_loan", amount=5))
+        assert "use for rate?" in words(host.call("loan_agent_loan", amount=5))
         server.stop()
         result = host.call("math_agent_sum", text="1")
     assert result.is_error and "Math Agent" in words(result) and server.url in words(result)

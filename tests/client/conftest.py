@@ -11,6 +11,7 @@ from support.servers import COMMAND, LAB, Server, clean_environment
 def site(tmp_path_factory):
     """The lab agent and every bundled one, in one server."""
     names = ["echo", "math", "summarizer", "countdown", "booking", "coordinator", "loan", "table"]
+    names += ["refund"]
     with Server(tmp_path_factory.mktemp("site"), LAB, *names, A2A_PUSH_HOSTS="127.0.0.1") as server:
         yield server
 

@@ -16,6 +16,7 @@ EXPECTED = {
     "countdown": "Liftoff!",
     "booking": "nothing real was booked",
     "loan": "1013.37 a month",
+    "refund": "nothing real was refunded",
     "coordinator": "Total: 1886.75 USD",
 }
 

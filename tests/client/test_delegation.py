@@ -78,10 +78,10 @@ def test_its_ending_becomes_ours_with_its_words(parent, child, ending, ours):
 
 def test_a_question_keeps_its_form_and_any_answer_goes_back(parent, lab):
     loan = discover(f"{lab.url}/loan", bearer="a-secret-token")
-    agent = parent(lambda turn: loan.ask(turn, "A loan, please").text)
+    agent = parent(lambda turn: loan.ask(turn, "years: 30").text)
     asked = agent.send("hi")
     assert asked.data["schema"]["required"] == ["amount", "rate"]
-    assert "What is rate" in agent.send("200000", task=asked).message
+    assert "use for rate?" in agent.send("200000", task=asked).message
     assert "1013.37" in agent.send(data={"rate": 4.5}, task=asked).text
 
 
@@ -125,7 +125,7 @@ def test_ask_all_puts_the_questions_one_at_a_time_and_does_nothing_twice(parent,
     before, agent = len(child.list(limit=100)), parent(relay)
     asked = agent.send("hi")
     assert asked.message == "Who are you?"
-    assert "What is rate" in agent.send("Ada", task=asked).message
+    assert "use for rate?" in agent.send("Ada", task=asked).message
     done = agent.send("4.5", task=asked)
     assert done.text.startswith("Hello, Ada|Direct: hi|200000 at 4.5%")
     assert (done.files[0].name, len(child.list(limit=100)) - before) == ("hi.txt", 2)

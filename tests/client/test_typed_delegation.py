@@ -38,9 +38,15 @@ def test_an_answer_with_only_the_context_reaches_the_other_agents_task(planner):
     waiting = planner.send("city=Tokyo budget=5", skill="by_budget")
     done = planner.send("3 nights", context_id=waiting.context_id)
     assert done.text == "Tokyo, 5: 3 nights in Tokyo"
+    assert planner.get(waiting).state == "canceled" and done.id in planner.get(waiting).message
 
 
-def test_such_an_answer_may_fill_a_field_that_was_not_given(planner):
+def test_an_answer_for_another_agent_changes_no_field_that_it_names(planner):
+    waiting = planner.send("city=Tokyo budget=5", skill="by_budget")
+    assert planner.send("budget: 9", task=waiting).text == "Tokyo, 5: budget: 9 in Tokyo"
+
+
+def test_such_an_answer_may_name_a_field_that_was_not_given(planner):
     waiting = planner.send("city=Tokyo budget=5", skill="by_budget")
     done = planner.send("nights: 3", context_id=waiting.context_id)
     assert done.text == "Tokyo, 5: nights: 3 in Tokyo"
@@ -49,6 +55,7 @@ def test_such_an_answer_may_fill_a_field_that_was_not_given(planner):
 def test_new_fields_with_only_the_context_are_a_new_request(planner):
     waiting = planner.send("city=Tokyo budget=5", skill="by_budget")
     second = planner.send("city=Paris", context_id=waiting.context_id)
-    assert second.message == "How long in Paris?"
-    assert planner.send("2 nights", task=second).text == "Paris, 5: 2 nights in Paris"
+    assert "budget was '5'. What should I use for budget?" in second.message
+    assert planner.send("6", task=second).message == "How long in Paris?"
+    assert planner.send("2 nights", task=second).text == "Paris, 6: 2 nights in Paris"
     assert planner.send("3 nights", task=waiting).text == "Tokyo, 5: 3 nights in Tokyo"

@@ -20,6 +20,7 @@ FIRST_CHECKS = {
     "loan": (ANSWERS, "amount=200000 rate=4.5", "completed", "1013.37"),
     "math": (ANSWERS, "1, 2, 3", "completed", "The sum is: 6"),
     "orchestrator": (NEEDS_A_MODEL, "Add 1, 2 and 3.", "failed", "OPENAI_API_KEY"),
+    "refund": ("it_asks_before_it_pays", "A1", "input-required", "Refund $25.00 on A1?"),
     "summarizer": (
         ANSWERS,
         "Bees dance to show the way to food. Other bees follow the dance. Then they fly straight "

@@ -1,4 +1,4 @@
-"""Cancels other agents' tasks that still wait for an answer, when no skill of ours is running.
+"""Cancels other agents' tasks that are still unfinished, when no skill of ours is running.
 
 That may happen in another process, so it needs the credentials again. They are never stored. A
 fingerprint is, by which they are found among those that this process has used, or its environment.
@@ -10,10 +10,10 @@ import os
 from collections import deque
 from weakref import WeakValueDictionary
 
-from ..core.errors import A2AError
+from ..core.errors import A2AError, Fault
 from ..core.wire import Json, new_id
 from .calls import Calls
-from .errors import without_secrets
+from .errors import RemoteError, without_secrets
 from .http import Http
 from .interface import DIALECTS, Interface
 
@@ -45,6 +45,8 @@ def cancel_waiting(records: list[Json]) -> None:
             if agent := _live_agents.get(record["agent"]) or _reconnect(record):
                 agent.cancel(record["waiting"], timeout=10)
         except A2AError as error:
+            if isinstance(error, RemoteError) and error.code == Fault.TASK_NOT_CANCELABLE.code:
+                continue  # It has ended by itself.
             cause = without_secrets(str(error))
             log.warning("A cancel could not be passed on to %r: %s", record["name"], cause)
 

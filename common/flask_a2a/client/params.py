@@ -30,6 +30,7 @@ def send_params(
     context_id: str | None = None,
     webhook: str | None = None,
     webhook_token: str | None = None,
+    message_id: str | None = None,
 ) -> SendParams:
     if any(isinstance(each, str) and not each.strip() for each in (task, context_id)):
         # Usually an unset variable. Sent as it is, it would start a new task or conversation.
@@ -51,7 +52,7 @@ def send_params(
         raise InvalidCall("There is nothing to send. Give text, data or a file.")
     message = checked(
         Message,
-        message_id=new_id(),
+        message_id=message_id or new_id(),
         role=Role.USER,
         parts=parts,
         task_id=task.id if isinstance(task, RemoteTask) else task,

@@ -124,6 +124,7 @@ class TaskSoFar:
                 self._add_chunk(self.artifacts[chunk.artifact_id], chunk)
             case ArtifactUpdate(artifact=artifact):
                 self.artifacts[artifact.artifact_id] = artifact
+                self._chunks.pop(artifact.artifact_id, None)  # It replaces any with that id.
 
     def _add_chunk(self, first: Artifact, chunk: Artifact) -> None:
         if first.artifact_id not in self._chunks:

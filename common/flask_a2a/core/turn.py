@@ -54,12 +54,16 @@ class InputRequired(TurnEnded):
     """Asks a question. The answer calls the skill again, with `turn.memory` kept.
 
     `schema` asks for a form. It is a pydantic model, a dataclass, or a JSON Schema as a dict.
+    `field` is for a typed skill, which the core alone lacks: the answer fills that field afresh.
     """
 
     state = State.INPUT_REQUIRED
 
-    def __init__(self, *words: object, schema: type | Json | None = None) -> None:
+    def __init__(
+        self, *words: object, schema: type | Json | None = None, field: str | None = None
+    ) -> None:
         super().__init__(*words)
+        self.field = field
         if schema is not None:
             as_json = schema if isinstance(schema, dict) else TypeAdapter(schema).json_schema()
             self.data = json_object({"schema": as_json}, "The schema")
@@ -191,7 +195,7 @@ class Turn:
 
     def _write_chunk(self, text: str) -> None:
         """The strings that a skill yields are the chunks of one artifact."""
-        artifact_id = self._streamed_id or new_id()
+        artifact_id = self._streamed_id or self._new_artifact_id()
         self._write([self._artifact(artifact_id, text, append=bool(self._streamed_id))])
         self._streamed_id = artifact_id
 
@@ -202,7 +206,10 @@ class Turn:
         self._write(events, memory)
 
     def _whole_artifact(self, value: object) -> ArtifactUpdate:
-        return self._artifact(new_id(), value, last_chunk=True)
+        return self._artifact(self._new_artifact_id(), value, last_chunk=True)
+
+    def _new_artifact_id(self) -> str:
+        return new_id()
 
     def _artifact(
         self, artifact_id: str, value: object, append: bool = False, last_chunk: bool = False

@@ -97,6 +97,8 @@ class Append:
         self.seq = 0  # The last event's number once it is stored. It stays 0 if a rule forbids it.
         self.is_in_doubt = False
         self.state = new_state(self.events)
+        if self.state in TERMINAL:
+            self.memory = when_terminal(ends_in_notice=isinstance(self.events[-1], Notice))
         self.task_seconds = max(time.time() - self.log.created_at, 0)
         self.bodies = [
             (event.kind, event.model_dump_json(by_alias=True, exclude_defaults=True))
@@ -168,7 +170,7 @@ class Appender:
         for write in append.extra_writes:
             write(execute, append)
         if append.state in TERMINAL:
-            self._write_end(execute, append)
+            self._count_outcome(execute, append)
         return after + len(bodies)
 
     def _write_row(self, execute: Execute, append: Append, lease_until: float) -> Rows:
@@ -186,14 +188,10 @@ class Appender:
         fixed = (log.id, self.agent, log.owner, log.context_id, log.alias, log.skill_id)
         return execute(CREATE, *progress, *status, *about_the_call, *fixed, log.created_at)
 
-    def _write_end(self, execute: Execute, append: Append) -> None:
-        seconds, ends_in_notice = append.task_seconds, isinstance(append.events[-1], Notice)
+    def _count_outcome(self, execute: Execute, append: Append) -> None:
+        seconds = append.task_seconds
         bucket = DURATION_BUCKETS[bisect_left(DURATION_BUCKETS, seconds)]
         execute(COUNT_OUTCOME, self.agent, str(append.state), bucket, seconds)
-        if ends_in_notice or append.memory != {}:
-            [(stored,)] = execute("SELECT memory FROM tasks WHERE id = ?", append.log.id)
-            memory = when_terminal(stored, ends_in_notice)
-            execute("UPDATE tasks SET memory = ? WHERE id = ?", memory, append.log.id)
 
 
 def _seq_if_committed(execute: Execute, append: Append) -> int:

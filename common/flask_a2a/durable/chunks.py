@@ -45,7 +45,7 @@ class BufferingTurn(DurableTurn):
     def _write_chunk(self, text: str) -> None:
         is_quick = time.monotonic() < self._buffer_until and self.log.state is State.WORKING
         if is_quick and len(self._buffer) < MAX_BUFFERED:
-            self._count_output(len(text.encode()) + BYTES_AROUND_AN_EVENT)
+            self.count_output(len(text.encode()) + BYTES_AROUND_AN_EVENT)
             self._buffer.append(text)
             return
         super()._write_chunk(text)

@@ -1,4 +1,4 @@
-"""What the server itself says when it fails a task. None of it is a part of the conversation."""
+"""What the server itself says when it ends a task. None of it is a part of the conversation."""
 
 from ..core.log import Log
 from ..core.model import State, StatusUpdate
@@ -11,6 +11,8 @@ TOO_MUCH_OUTPUT = "The output is over the limit of {} bytes (A2A_MAX_OUTPUT_BYTE
 NO_SUCH_SKILL = "This agent no longer has the skill {!r}."
 LOST = "The process that ran this task stopped, and its lease ran out. " + _CUT_OFF
 SHUT_DOWN = "The server shut down before this task finished. " + _CUT_OFF
+QUEUED_AGAIN = "The process that ran this task stopped, so the task is queued to be resumed."
+CARRIED_ON = "An answer came without this task's id, so the task {} carries on from it."
 CANNOT_ASK = (
     "The task has a question, but its id is so short that another caller could answer it. "
     "Send the message with a UUID as the id."
@@ -26,5 +28,5 @@ class Notice(StatusUpdate):
     """On the wire it is a status like any other. The store marks a task that ends in one."""
 
 
-def notice(log: Log, words: str) -> Notice:
-    return Notice(**dict(log.status_event(State.FAILED, words)))
+def notice(log: Log, words: str, state: State = State.FAILED) -> Notice:
+    return Notice(**dict(log.status_event(state, words)))

@@ -127,6 +127,12 @@ def extend_leases(store: Store, ids: Sequence[str], state: State, until: float) 
     store.database.write(lambda execute: [execute(sql, until, id, state.value) for id in in_order])
 
 
+def latest_message(store: Store, task_id: str) -> int:
+    """The number of the event that holds it, or 0 if the task is gone."""
+    sql = "SELECT seq FROM events WHERE task = ? AND kind = 'message' ORDER BY seq DESC LIMIT 1"
+    return next((int(seq) for (seq,) in store.database.query(sql, task_id)), 0)
+
+
 def for_the_turn(store: Store, task_id: str) -> tuple[Json, Json, Json]:
     """The metadata and the notes that came with a task's latest message, and its memory."""
     sql = "SELECT metadata, call_notes, memory FROM tasks WHERE id = ?"
@@ -144,11 +150,8 @@ def task_memory(store: Store, task_id: str) -> Json:
     return read_memory(rows[0][0]) if rows else {}
 
 
-def earlier_memories(store: Store, owner: str, log: Log) -> dict[str, Json]:
-    """Those of the context's earlier tasks, by their ids."""
-    sql = f"SELECT id, memory FROM tasks WHERE agent = ? AND {EARLIER} AND memory <> '{{}}'"
-    rows = store.database.query(sql, store.agent, owner, log.context_id, log.id)
-    return {task_id: read_memory(memory) for task_id, memory in rows}
+def save_task_memory(execute: Execute, task_id: str, memory: Json) -> None:
+    execute("UPDATE tasks SET memory = ? WHERE id = ?", json.dumps(memory), task_id)
 
 
 def context_memory(store: Store, owner: str, context_id: str) -> str:

@@ -1,7 +1,7 @@
 """What keeps a task from being stranded: leases and time limits, checked about once a second.
 
 A running task holds a lease that its process renews. If the process dies, the lease runs out and
-any other fails the task. It is not run again, because that could bill or book twice.
+any other fails the task. To run it again could bill or book twice, so only resume=True does that.
 """
 
 import math
@@ -10,11 +10,12 @@ from datetime import datetime, timedelta, timezone
 
 from ..core.model import State
 from ..core.wire import timestamp
-from . import notices, queries
+from . import notices, queries, signals
 from .appends import Append
 from .database import BUSY_SECONDS, StoreUnavailable
+from .resuming import after_interruption
 from .runner import Runner
-from .store import SqlLog, TaskRow
+from .store import SqlLog
 from .turn import DurableTurn
 
 LONGEST_GAP_SECONDS = 2.5  # Between two checks, when the store is well.
@@ -22,7 +23,10 @@ RECONNECT_SECONDS = 3 * BUSY_SECONDS
 
 
 class Recovery:
-    def __init__(self, runner: Runner) -> None:
+    """`sender` is for the signals."""
+
+    def __init__(self, runner: Runner, sender: object) -> None:
+        self._sender = sender
         self._runner, self._store, self._settings = runner, runner.store, runner.settings
         self._lapsed_last_time: set[str] = set()
         self._ended_last_time: set[DurableTurn] = set()
@@ -39,7 +43,7 @@ class Recovery:
             self._renew_leases()
             self._fail_overdue()
             self._abandon_stuck()
-            self._fail_lost()
+            self._end_lost_turns()
             self._fail_never_started()
         except StoreUnavailable:
             self._next_check_due = 0  # So the next check knows that it follows an outage.
@@ -68,8 +72,8 @@ class Recovery:
             self._runner.abandon(turn)
         self._ended_last_time = ended
 
-    def _fail_lost(self) -> None:
-        """Fails a task whose lease had run out at two checks in a row.
+    def _end_lost_turns(self) -> None:
+        """Fails, or queues again, a task whose lease had run out at two checks in a row.
 
         In an outage a live process cannot renew either, so after one it gets time to reconnect.
         """
@@ -82,7 +86,10 @@ class Recovery:
         self._next_check_due = time.monotonic() + LONGEST_GAP_SECONDS
         for task in lapsed:
             if task.id in self._lapsed_last_time and time.monotonic() > self._spare_leases_until:
-                self._fail(task, notices.LOST, if_lease_before=now)
+                _, notes, _ = queries.for_the_turn(self._store, task.id)
+                append = after_interruption(self._store.log_of(task), task.seq, notes, notices.LOST)
+                append.if_lease_before = now
+                self._commit(append)
         self._lapsed_last_time = {task.id for task in lapsed}
 
     def _fail_never_started(self) -> None:
@@ -90,9 +97,12 @@ class Recovery:
             long_ago = timestamp(datetime.now(timezone.utc) - timedelta(seconds=limit))
             reason = notices.NEVER_STARTED.format(limit)
             for task in queries.queued_before(self._store, long_ago):
-                self._fail(task, reason)
+                log = self._store.log_of(task)
+                self._commit(Append(log, [notices.notice(log, reason)], task.seq))
 
-    def _fail(self, task: TaskRow, words: str, if_lease_before: float = math.inf) -> None:
-        log = self._store.log_of(task)
-        events = [notices.notice(log, words)]
-        self._store.commit([Append(log, events, task.seq, if_lease_before=if_lease_before)])
+    def _commit(self, append: Append) -> None:
+        self._store.commit([append])
+        if append.seq and append.state is State.SUBMITTED:
+            self._runner.on_queued_again(append.log.id)
+        elif append.seq:
+            signals.task_failed.send(self._sender, task_id=append.log.id)

@@ -15,7 +15,7 @@ from ..core.errors import Fault, ProtocolError
 from ..core.model import Message, State
 from ..core.threads import Threads
 from ..settings import Settings
-from . import notices, queries, signals
+from . import queries, signals
 from .database import OutcomeUnknown, StoreUnavailable
 from .store import SqlLog, Store, TaskRow
 from .turn import Assignment, DurableTurn
@@ -38,6 +38,7 @@ class Runner:
         self.stuck: set[DurableTurn] = set()  # Their tasks have ended, but their skills go on.
         self.grace_ends_at = math.inf
         self.on_slot_freed: Callable[[], None] = lambda: None
+        self.on_queued_again: Callable[[str], None] = lambda task_id: None
         self._new_turn, self._sender = new_turn, sender
         self._threads = Threads()
         self._unfinished: set[DurableTurn] = set()  # Every turn whose skill has not returned.
@@ -69,8 +70,8 @@ class Runner:
 
     def _claim_queued(self, row: TaskRow) -> Assignment | None:
         log = self.store.log_of(row)
-        # A queued task's log ends with its message, and then "submitted".
-        message = next(iter(log.read(after=row.seq - 2, limit=1)), None)
+        before_message = queries.latest_message(self.store, row.id) - 1
+        message = next(iter(log.read(after=before_message, limit=1)), None)
         stored = queries.for_the_turn(self.store, row.id)  # By rule 2, it holds if we get the task.
         seq = log.append([log.status_event(State.WORKING)], after=row.seq)
         if not seq or not isinstance(message, Message):
@@ -170,16 +171,19 @@ class Runner:
         self.store.is_in_grace = True
 
     def stop(self) -> None:
-        """Fails whatever is still running, and lets go of the callers who wait."""
+        """Fails or queues again whatever is still running, and lets go of the callers who wait."""
         # Those in memory come first, since an outage ends this loop. Leases fail the rest.
         turns = sorted(self.running.copy(), key=lambda turn: isinstance(turn.log, SqlLog))
         with suppress(StoreUnavailable, OutcomeUnknown):
             for turn in turns:
-                turn.fail(notices.SHUT_DOWN)
+                turn.shut_down()
         with self._slots:
             self.store.stop_followers()
             for turn in self.running.copy():
                 self._release(turn)
+        for turn in turns:
+            if turn.outcome is State.SUBMITTED:
+                self.on_queued_again(turn.log.id)
 
     def close(self) -> None:
         _wait_while(lambda: self._slots_taken, until=self.grace_ends_at)

@@ -105,8 +105,18 @@ MIGRATIONS = {
         """CREATE INDEX IF NOT EXISTS tasks_by_owner_and_state
             ON tasks (agent, owner, state, status_at, id)""",
     ],
-    3: [],  # It has the same tables, and only rewrites rows.
+    3: [],  # format_3.py fills its one new table, before the number changes.
 }
+# `digest` stands for the key.
+JOURNAL = """CREATE TABLE IF NOT EXISTS journal (
+    task TEXT NOT NULL REFERENCES tasks ON DELETE CASCADE,
+    digest TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    key TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (task, digest)
+)"""
 
 
 def prepare(database: Database) -> None:
@@ -127,8 +137,14 @@ def prepare(database: Database) -> None:
         )
     for version in range(found + 1, FORMAT + 1):
         if version == 3:
+            database.write(_add_journal)
             rewrite_rows(database)
         database.write(partial(_migrate, version))
+
+
+def _add_journal(execute: Execute) -> None:
+    execute("UPDATE store_format SET version = version")  # A lock, for nodes that start together.
+    execute(JOURNAL)
 
 
 def _migrate(version: int, execute: Execute) -> None:

@@ -9,3 +9,4 @@ opened = Signal()  # With `node`, whose `background` takes the receiver's jobs.
 closed = Signal()
 turn_started = Signal()  # With `turn`, on the thread that runs it.
 turn_ended = Signal()  # The same.
+task_failed = Signal()  # With `task_id`, if it was lost or never started, and so had no turn.

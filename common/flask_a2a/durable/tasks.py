@@ -18,10 +18,11 @@ from ..core.wire import Json, new_id
 from ..settings import FIELDS, SettingError, Settings
 from . import notices, queries, signals
 from .appends import Append, ExtraWrite
-from .chunks import BufferingTurn, ChunkWriter
+from .chunks import ChunkWriter
 from .database import BUSY_SECONDS, Execute, StoreUnavailable
 from .node import Node, database_class, queue_class
 from .programs import NameLock, file_of
+from .resuming import ResumingTurn
 from .runner import Runner
 from .store import SqlLog, Store
 from .turn import Assignment
@@ -41,7 +42,7 @@ class UsersCall(Call):
 class DurableTasks(Tasks):
     """Every call that it is given is a UsersCall."""
 
-    turn_class = BufferingTurn
+    turn_class = ResumingTurn
 
     def __init__(
         self, skills: Mapping[str, Skill], agent: str, settings: Settings, app: Flask
@@ -178,7 +179,7 @@ class DurableTasks(Tasks):
             return None
         return Assignment(log, seq, message, call.user, deepcopy(metadata), call.notes, memory)
 
-    def _new_turn(self, writer: ChunkWriter, given: Assignment) -> BufferingTurn:
+    def _new_turn(self, writer: ChunkWriter, given: Assignment) -> ResumingTurn:
         skill = self.skills.get(given.log.skill_id) or Skill(_fail_for_want_of_a_skill, {})
         return self.turn_class(given, skill, writer, self.settings, self.app)
 
@@ -195,6 +196,6 @@ class DurableTasks(Tasks):
         )
 
 
-def _fail_for_want_of_a_skill(turn: BufferingTurn) -> None:
+def _fail_for_want_of_a_skill(turn: ResumingTurn) -> None:
     """A task may have been queued before the upgrade that took its skill away."""
     turn.stop(notices.NO_SUCH_SKILL.format(turn.log.skill_id))

@@ -26,13 +26,14 @@ from ..core.wire import Json, write_json
 from ..settings import Settings
 from . import notices, summaries
 from .appends import Append, ExtraWrite
-from .database import OutcomeUnknown, Result, StoreUnavailable, retry
+from .database import Execute, OutcomeUnknown, Result, StoreUnavailable, retry
 from .notices import Notice, notice
 from .store import SqlLog, Store
 
 BYTES_AROUND_AN_EVENT = 200  # About what it takes, besides its parts.
 MAY_GROW_LONG = 10  # From this event on a turn adds its log up, while there are few to read back.
 CANNOT_BE_ANSWERED = "cannot_be_answered"  # A note: the caller has no id with which to answer.
+RENEW = "UPDATE tasks SET lease_until = ? WHERE id = ? AND seq = ? AND state = 'working'"
 
 
 @dataclass
@@ -102,6 +103,9 @@ class DurableTurn(Turn):
         if is_ours and self.log.append([notice(self.log, words)], after=None):
             self.outcome = State.FAILED
 
+    def shut_down(self) -> None:
+        self.fail(notices.SHUT_DOWN)
+
     def check_deadline(self) -> None:
         if time.monotonic() >= self.deadline:
             self._time_out()
@@ -109,7 +113,7 @@ class DurableTurn(Turn):
     def _time_out(self) -> NoReturn:
         self.stop(notices.TIMED_OUT.format(self._settings.task_timeout))
 
-    def _count_output(self, size: int) -> None:
+    def count_output(self, size: int) -> None:
         self._output_bytes += size
         if self._output_bytes > (limit := self._settings.max_output_bytes):
             self.stop(notices.TOO_MUCH_OUTPUT.format(limit))
@@ -128,7 +132,7 @@ class DurableTurn(Turn):
 
     def _write(self, events: Sequence[Event], memory: Json | None = None) -> None:
         if not isinstance(events[-1], Notice):
-            self._count_output(sum(map(_size, events)))
+            self.count_output(sum(map(_size, events)))
             self.check_deadline()
         super()._write(events, memory)
 
@@ -159,12 +163,32 @@ class DurableTurn(Turn):
             with suppress(StoreUnavailable):
                 self._so_far = self.log.add_up()
 
-    def read_store(self, read: Callable[[], Result]) -> Result:
+    def use_store(self, action: Callable[[], Result]) -> Result:
         """Waits out an outage, rather than lose the work so far."""
         try:
-            return retry(read, until=self.deadline)
+            return retry(action, until=self.deadline)
         except StoreUnavailable:
             self._time_out()
+
+    def hold(self, write: Callable[[Execute], object] = lambda execute: None) -> None:
+        """Stops the skill unless this turn still holds its task. If it does, makes the write.
+
+        It renews the lease too, so that no other process is just then taking the task for lost.
+        """
+
+        def if_held(execute: Execute) -> bool:
+            lease_until = time.time() + self._settings.lease_seconds
+            if is_held := bool(execute(RENEW, lease_until, self.log.id, self._seq)):
+                write(execute)
+            return is_held
+
+        def between_writes() -> bool:
+            with self._writing:
+                return self.store.database.write(if_held)
+
+        self.check_deadline()
+        if self.canceled or (self.task_id and not self.use_store(between_writes)):
+            raise Stopped
 
 
 def _size(event: Event) -> int:

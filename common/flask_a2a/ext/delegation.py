@@ -1,9 +1,11 @@
-"""When a task ends, cancels the other agents' tasks whose questions it was still waiting on.
+"""When a task ends, cancels the other agents' tasks that its asks have left unfinished.
 
-While an `ask` is under way, it passes a cancel on itself.
+An `ask` that is under way passes a cancel on itself, unless its process has died.
 """
 
+import json
 import threading
+from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
 from typing import Any
@@ -11,11 +13,13 @@ from typing import Any
 from ..core.agent import Handler
 from ..core.model import INTERRUPTED
 from ..core.tasks import Call
+from ..core.turn import Stopped
 from ..core.wire import Json
-from ..durable import queries, signals
-from ..durable.memory import OURS
+from ..durable import journal, signals
+from ..durable.database import StoreUnavailable
+from ..skills.journal import ASK
 from ..skills.tasks import SkillTasks
-from ..skills.turn import Turn, waiting_asks
+from ..skills.turn import Turn
 from ..web.methods import CANCEL
 from ..web.mount import Mount
 
@@ -23,23 +27,29 @@ from ..web.mount import Mount
 def install(mount: Mount) -> None:
     mount.wrap([CANCEL], partial(_pass_cancel_on, mount.tasks))
     signals.turn_ended.connect(_after_turn, mount.tasks)
+    signals.task_failed.connect(_after_task, mount.tasks)
 
 
 def _pass_cancel_on(tasks: SkillTasks, proceed: Handler, call: Call) -> Any:
-    log = tasks.find(call, call.params.id)
-    memory = queries.task_memory(tasks.store, log.id) if log else {}  # The cancel empties it.
     canceled = proceed(call)
-    _cancel_waiting(memory.get(OURS, {}))
+    with suppress(StoreUnavailable):  # The cancel is stored, so its caller must get no error.
+        _after_task(tasks, canceled.id)
     return canceled
 
 
+def _after_task(tasks: SkillTasks, task_id: str) -> None:
+    entries = journal.read(tasks.store, task_id)
+    _cancel_unfinished([json.loads(each.value) for each in entries if each.kind == ASK])
+
+
 def _after_turn(tasks: SkillTasks, turn: Turn) -> None:
-    if turn.outcome not in INTERRUPTED:
-        _cancel_waiting(turn._kept)
+    if turn.outcome not in INTERRUPTED and not turn.is_left_to_another():
+        with suppress(Stopped):
+            _cancel_unfinished(turn._journal.values(ASK))
 
 
-def _cancel_waiting(kept: Json) -> None:
-    if waiting := waiting_asks(kept):
+def _cancel_unfinished(asks: list[Json]) -> None:
+    if waiting := [ask for ask in asks if ask.get("waiting")]:
         from ..client.leftovers import cancel_waiting  # Only an agent that asks needs the client.
 
         run = copy_context().run  # So that the thread goes on with our trace.

@@ -27,8 +27,13 @@ def complete(
     with trace_hooks.current.model_call(endpoint, answer):
         yield from _request(turn, endpoint, messages, answer, tools)
     if answer.is_cut_short and not answer.tool_calls:  # After calls, there is another step.
-        turn.artifact_metadata["cutShort"] = True
-        yield CUT_SHORT  # Many clients show no metadata.
+        yield cut_short(turn)
+
+
+def cut_short(turn: Turn) -> str:
+    """Marks the answer, and gives a closing line too, since many clients show no metadata."""
+    turn.artifact_metadata["cutShort"] = True
+    return CUT_SHORT
 
 
 def _request(

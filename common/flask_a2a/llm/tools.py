@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any, Protocol, runtime_checkable
 
-from pydantic import ValidationError
-
 from ..client.card import RemoteSkill
 from ..client.remote import RemoteAgent
 from ..core.errors import quoted
@@ -19,7 +17,9 @@ from ..skills.async_loop import wait_on_the_loop
 from ..skills.signature import read_tool_roles
 from ..skills.turn import Turn
 from ..skills.typed_fields import Fields
+from ..skills.typed_shape import Problem, Shape
 
+MOST_PROBLEMS = 10
 NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 # The arguments of a skill that has no schema.
 TEXT = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
@@ -84,17 +84,18 @@ def _function_tool(function: Callable[..., Any]) -> Tool:
     fields = Fields(roles.fields, name)
 
     def call(turn: Turn, values: Json) -> Any:
-        try:
-            arguments = fields.arguments(values)
-        except ValidationError as error:
-            causes = (
-                f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()
-            )
-            raise Rejected(f"The arguments are not valid. {'; '.join(causes)}.") from None
+        arguments, problems = fields.check(values)
+        if problems:
+            raise _not_valid(problems)
         result = roles.call(function, turn, arguments)
         return wait_on_the_loop(result, turn.sleep) if inspect.isawaitable(result) else result
 
     return Tool(name, inspect.getdoc(function) or name, fields.schema, call)
+
+
+def _not_valid(problems: Sequence[Problem]) -> Rejected:
+    causes = (f"{'.'.join(map(str, path))}: {cause}" for path, cause in problems[:MOST_PROBLEMS])
+    return Rejected(f"The arguments are not valid. {'; '.join(causes)}.")
 
 
 def _remote_tool(agent: RemoteAgent, skill: RemoteSkill) -> Tool:
@@ -115,6 +116,8 @@ def _remote_tool(agent: RemoteAgent, skill: RemoteSkill) -> Tool:
 
 def _check_against(schema: Json, values: Json) -> None:
     """The model's own slips go back to it. For a field that it left out, the user is asked."""
+    if problem := Shape([schema], schema.get("$defs", {})).misreading(values):
+        raise _not_valid([problem])
     fields = schema.get("properties", {})
     takes_others = schema.get("additionalProperties", not fields) is not False
     for name, value in values.items():

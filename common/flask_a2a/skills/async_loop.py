@@ -83,6 +83,7 @@ def wait_on_the_loop(awaitable: Awaitable[Result], sleep: Callable[[float], None
         while not future.done():
             sleep(pause)
             pause = min(pause * 2, 0.1)
-        return future.result()
-    finally:
-        future.cancel()
+    except BaseException:
+        if future.cancel():  # Otherwise it has just finished, and what it did must not be lost.
+            raise
+    return future.result()

@@ -15,7 +15,7 @@ def conversation(store: Store, owner: str, current: Log) -> list[Message]:
     for row in queries.earlier_in_context(store, owner, current):
         task = store.log_of(row).add_up().task()
         said = [Message.of(each) for each in task.history or []]
-        if task.status.state is State.FAILED and _ends_in_notice(store, task):
+        if task.status.state in (State.FAILED, State.CANCELED) and _ends_in_notice(store, task):
             said.pop()
         elif task.status.state is State.COMPLETED:
             said += _answer(task)

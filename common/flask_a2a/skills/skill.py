@@ -26,6 +26,7 @@ class CardWithModes(SkillCard):
 class DeclaredSkill(Skill):
     input_modes: Sequence[str] | None
     makes_task: bool
+    resumes: bool
     is_extended: bool  # It is listed only on the extended card.
     schemas: Json | None  # Only a typed skill has them.
 
@@ -49,22 +50,25 @@ def declare(
     default_input_modes: Sequence[str] | None,
     /,
     task: bool = True,
+    resume: bool = False,
     extended: bool = False,
     examples: Any = None,
     **described: Any,
 ) -> DeclaredSkill:
+    if resume and not task:
+        raise ValueError("resume=True needs a stored task, so it cannot go with task=False.")
     card = describe_skill(CardWithModes, function, described)
     input_modes = card.get("inputModes") or default_input_modes
     typed = None
     if roles := read_roles(function, card["id"]):
-        function = typed = TypedSkill(function, card["id"], roles, input_modes)
+        function = typed = TypedSkill(function, card["id"], roles)
         card["description"] = typed.describe(card["description"])
         if roles.files and not input_modes:
             card["inputModes"] = input_modes = [*DEFAULT_MODES, "*/*"]
     if examples is not None:
         card["examples"] = _as_messages(examples, typed)
     schemas = typed.schemas if typed else None
-    return DeclaredSkill(function, card, input_modes, task, extended, schemas)
+    return DeclaredSkill(function, card, input_modes, task, resume, extended, schemas)
 
 
 def _as_messages(examples: Any, typed: TypedSkill | None) -> list[str]:

@@ -15,6 +15,7 @@ from ..core.tasks import Tasks
 from ..core.turn import Skill
 from ..core.wire import new_id
 from ..durable import queries
+from ..durable.resuming import RESUMED
 from ..durable.store import SqlLog
 from ..durable.tasks import DurableTasks
 from . import file
@@ -71,6 +72,8 @@ class SkillTasks(DurableTasks):
     def _start(self, call: Any, log: Log, opening: list[Event], after: int) -> bool:
         if modes := call.params.options.accepted_output_modes:
             call.notes["accepted_output_modes"] = modes
+        if self.skills[log.skill_id].resumes:
+            call.notes[RESUMED] = 0
         if not isinstance(log, SqlLog):
             call.params.message.task_id = None
         return super()._start(call, log, opening, after)

@@ -1,38 +1,53 @@
 """The whole Turn, as `flask_a2a` exports it. docs/authoring.md lists what an author may use."""
 
 import sys
-from collections.abc import AsyncGenerator, Awaitable, Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
-from copy import deepcopy
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ParamSpec
 
 from flask import Flask
 
 from ..core.model import ArtifactUpdate, Event
-from ..core.turn import Misuse, Rejected, Skill, Stopped, json_object
+from ..core.turn import (
+    AuthRequired,
+    InputRequired,
+    Misuse,
+    Rejected,
+    Skill,
+    Stopped,
+    TurnEnded,
+    json_object,
+)
 from ..core.wire import Json
-from ..durable import notices, queries
-from ..durable.chunks import BufferingTurn, ChunkWriter
+from ..durable import journal, notices
+from ..durable.chunks import ChunkWriter
 from ..durable.database import Result
-from ..durable.memory import LASTING, OURS
+from ..durable.memory import OURS
+from ..durable.resuming import ResumingTurn
 from ..durable.turn import Assignment
 from ..settings import Settings
+from .confirm import confirm
 from .context_memory import Conflict, ContextMemory
 from .conversation import conversation
 from .file import File, Message, UnreadableFile, files_of
+from .journal import Journal
+from .waiting import WaitingTask
 
 if TYPE_CHECKING:
     from .async_skill import AsyncCall
 
-ASKS = "asks"  # The key of Turn._kept under which `ask` has its records.
+Arguments = ParamSpec("Arguments")
+
+FORM = "form"  # The key of Turn._kept under which a typed skill has its fields.
+FIRST_TURN = 3  # The event at which it starts: after the message, "submitted" and "working".
 BLOCKS_THE_LOOP = (
     "turn.sleep(), Model and ask() wait, which would hold up every async skill. Use `await "
     "asyncio.sleep(…)`, or make the call in a function and `await asyncio.to_thread(function)`."
 )
 
 
-class Turn(BufferingTurn):
+class Turn(ResumingTurn):
     """One message to a skill, and the task that it belongs to."""
 
     def __init__(
@@ -40,8 +55,9 @@ class Turn(BufferingTurn):
     ) -> None:
         super().__init__(given, skill, writer, settings, app)
         self.artifact_metadata: Json = {}
-        # What the package itself remembers of the task: a typed skill's fields, asks and chats.
-        self._kept: Json = self.memory.pop(OURS, {})
+        self._kept: Json = self.memory.pop(OURS, {})  # What we need in order to read an answer.
+        self._journal = Journal(self, self._kept, is_empty=given.seq == FIRST_TURN)
+        self._on_question: Callable[[Turn, TurnEnded], None] = _refuse_a_field
         self._owner = given.user
         self._context_memory: ContextMemory | None = None
         self._async_call: AsyncCall | None = None
@@ -72,36 +88,27 @@ class Turn(BufferingTurn):
 
     # What is read from the store, on first use.
 
-    def read_store(self, read: Callable[[], Result]) -> Result:
+    def use_store(self, action: Callable[[], Result]) -> Result:
         """To wait out an outage on the loop would hold up every async skill."""
-        return read() if self._async_call and _is_on_the_loop() else super().read_store(read)
+        return action() if self._async_call and _is_on_the_loop() else super().use_store(action)
 
     @cached_property
     def history(self) -> list[Message]:
         """The conversation before this message, oldest first, with the agent's earlier answers."""
-        return self.read_store(partial(conversation, self.store, self._owner, self.log))
+        return self.use_store(partial(conversation, self.store, self._owner, self.log))
 
-    @cached_property
+    @property
     def waiting_memory(self) -> Json:
         """A copy of the `memory` of the task before this one, if that still waits for an answer."""
-        return {key: value for key, value in self._memory_of_waiting_task.items() if key != OURS}
-
-    def _kept_by_waiting_task(self) -> Json:
-        return dict(deepcopy(self._memory_of_waiting_task.get(OURS, {})))
+        return self._waiting_task.memory
 
     @cached_property
-    def _memory_of_waiting_task(self) -> Json:
-        def read() -> Json:
-            row = queries.waiting_before(self.store, self._owner, self.log.context_id, self.log.id)
-            is_same_skill = row and row.skill_id == self.log.skill_id
-            return queries.task_memory(self.store, row.id) if row and is_same_skill else {}
+    def _waiting_task(self) -> WaitingTask:
+        return self.use_store(partial(WaitingTask, self.store, self._owner, self.log))
 
-        return self.read_store(read)
-
-    def _lasting_in_context(self) -> dict[str | None, Any]:
-        """What each earlier task of the context kept under LASTING, by its id."""
-        read = partial(queries.earlier_memories, self.store, self._owner, self.log)
-        return {id: each.get(OURS, {}).get(LASTING) for id, each in self.read_store(read).items()}
+    def _journals_before(self, kind: str) -> dict[str, list[Any]]:
+        read = partial(journal.earlier_in_context, self.store, self._owner, self.log, kind)
+        return self.use_store(read)
 
     @property
     def context_memory(self) -> Json:
@@ -114,8 +121,43 @@ class Turn(BufferingTurn):
 
     def _read_context_memory(self) -> ContextMemory:
         read = partial(ContextMemory, self.store, self._owner, self.log.context_id)
-        self._context_memory = self._context_memory or self.read_store(read)
+        self._context_memory = self._context_memory or self.use_store(read)
         return self._context_memory
+
+    # Work that is done once.
+
+    def step(
+        self,
+        name: str,
+        function: Callable[Arguments, Result],
+        /,
+        *args: Arguments.args,
+        **keywords: Arguments.kwargs,
+    ) -> Result:
+        """Calls the function once in this task, and stores its result, which must be JSON.
+
+        When the skill is called again, this gives the stored result. Await an async function's.
+        """
+        from .step import Step  # It loads asyncio.
+
+        result: Result = Step(self._journal, name, partial(function, *args, **keywords)).run()
+        return result
+
+    def confirm(self, words: str) -> bool:
+        """Asks for a yes or a no. The answer calls the skill again, and then this gives it."""
+        fields = self._kept.get(FORM, {}).get("values", {})
+        return confirm(self._journal, words, self.message, fields)
+
+    @contextmanager
+    def _showing(self, message: Message) -> Iterator[None]:
+        """Has the turn show an earlier message in place of its own."""
+        own = self.message, self.text, self.data, self.files
+        self.message, self.text = message, message.text
+        self.data, self.files = message.data, message.files
+        try:
+            yield
+        finally:
+            self.message, self.text, self.data, self.files = own
 
     # Waiting.
 
@@ -152,6 +194,10 @@ class Turn(BufferingTurn):
             return super()._call_skill()
         except UnreadableFile as error:
             raise Rejected(str(error)) from None
+        except (InputRequired, AuthRequired) as question:
+            self._journal.note_question(question)
+            self._on_question(self, question)
+            raise
 
     def _artifact(
         self, artifact_id: str, value: object, append: bool = False, last_chunk: bool = False
@@ -178,9 +224,9 @@ class Turn(BufferingTurn):
             self.stop(notices.MEMORY_CONFLICT)
 
 
-def waiting_asks(kept: Json) -> list[Json]:
-    """The records of the asks whose agents wait for an answer."""
-    return [ask for ask in kept.get(ASKS, {}).values() if ask.get("waiting")]
+def _refuse_a_field(turn: Turn, question: TurnEnded) -> None:
+    if isinstance(question, InputRequired) and question.field:
+        raise Misuse("field= names a field of a typed skill, and this skill has none.")
 
 
 def _stopping_once() -> AbstractContextManager[None]:

@@ -1,32 +1,25 @@
-"""A typed function's fields. pydantic checks their values, and gives their JSON Schema."""
+"""A typed function's fields, for a skill or a tool. It checks their values, and gives schemas."""
 
 import dataclasses
 import json
 from collections import abc
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from inspect import Parameter
+from itertools import islice
 from typing import Annotated, Any, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, RootModel, TypeAdapter, create_model
+from pydantic import BaseModel, Field, RootModel, TypeAdapter, ValidationError, create_model
 from pydantic.errors import PydanticUserError
 
 from ..core.wire import Json
 from .file import File
 from .signature import Unresolved, members
+from .typed_shape import Problem, Shape
 
 SEVERAL_VALUES = {tuple, abc.Iterator, abc.Iterable, abc.Generator}
 SEVERAL_VALUES |= {abc.AsyncIterator, abc.AsyncIterable, abc.AsyncGenerator}
-KINDS_IN_WORDS = {
-    "integer": "a whole number",
-    "number": "a number",
-    "boolean": "yes or no",
-    "array": "a list in JSON",
-    "object": "an object in JSON",
-    "date": "a date such as 2026-01-31",
-    "date-time": "a time such as 2026-01-31T09:00:00Z",
-    "time": "a time such as 09:00",
-    "string": "text",
-}
+MANY_ERRORS = 1000
 
 
 class Fields:
@@ -47,76 +40,61 @@ class Fields:
                 "If that is the turn, annotate it with Turn."
             ) from None
         self._definitions: Json = schema.get("$defs", {})
-        self.schema: Json = self._resolved(schema)
-        self.schema.pop("$ref", None)
-        self.names: list[str] = list(self.schema.get("properties", {}))
+        own_definition = self._definitions.get(schema.pop("$ref", "").rpartition("/")[2], {})
+        self.schema: Json = own_definition | schema
+        self.properties: Json = self.schema.get("properties", {})
         self.required: list[str] = self.schema.get("required", [])
-        self.takes_other_names = self.schema.get("additionalProperties") is True
+        self.takes_other_names = bool(self.schema.get("additionalProperties"))
+        self.shape_of = Shape([self.schema], self._definitions).member
+        # The only field's name, if it is a plain str.
+        only = next(iter(self.properties)) if len(self.properties) == 1 else None
+        self.sole_text = only if only and self.shape_of(only).is_free_text else None
 
-    def arguments(self, values: Json) -> dict[str, Any]:
-        """The values as the function's arguments, by name. Raises pydantic's ValidationError."""
+    def check(self, values: Json) -> tuple[dict[str, Any], list[Problem]]:
+        """The function's arguments by name, which are whole only if there is no problem."""
+        found = {name: self.shape_of(name).misreading(value) for name, value in values.items()}
+        misread = [Problem((name, *each.path), each.cause) for name, each in found.items() if each]
+        try:
+            checked = self._validate({name: values[name] for name in values if not found[name]})
+        except ValidationError as error:
+            others = [each for each in _problems(error) if not found.get(each.field)]
+            return {}, misread + others
+        if self._is_one_object:
+            return {self._parameters[0].name: checked}, misread
+        return {each.name: getattr(checked, _slot(each)) for each in self._parameters}, misread
+
+    def _validate(self, values: Json) -> Any:
+        """pydantic keeps an error for each wrong item, so long lists are first tried cut short."""
         # A misspelt name inside a value must not fall back to a default either.
         extra: Any = None if self.takes_other_names else "forbid"
-        checked = self._adapter.validate_json(json.dumps(values), extra=extra)
-        if self._is_one_object:
-            return {self._parameters[0].name: checked}
-        return {each.name: getattr(checked, _slot(each)) for each in self._parameters}
+        if (sample := _cut_short(values)) != values:
+            try:
+                with suppress(LookupError):  # An author's validator may want what was cut.
+                    self._adapter.validate_json(json.dumps(sample), extra=extra)
+            except ValidationError as error:
+                if error.error_count() >= MANY_ERRORS:
+                    raise
+        return self._adapter.validate_json(json.dumps(values), extra=extra)
 
     def schema_of(self, names: Sequence[str]) -> Json:
         """The schema of an object that holds just these fields."""
-        properties = {name: self.schema["properties"][name] for name in names}
+        properties = {name: self.properties[name] for name in names}
         shared = {"$defs": self._definitions} if self._definitions else {}
         return {"type": "object", "properties": properties, "required": list(names), **shared}
 
-    def kinds(self, name: str) -> set[str]:
-        """The JSON types that a field takes. It is empty for a field that takes any."""
-        return {each["type"] for each in self._alternatives(name) if "type" in each}
 
-    def choices(self, name: str) -> list[Any]:
-        alternatives = self._alternatives(name)
-        constants = [each["const"] for each in alternatives if "const" in each]
-        return constants + [choice for each in alternatives for choice in each.get("enum", [])]
+def _cut_short(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _cut_short(each) for key, each in islice(value.items(), 2 * MANY_ERRORS)}
+    return value[: 2 * MANY_ERRORS] if isinstance(value, list) else value
 
-    def is_free_text(self, name: str) -> bool:
-        has_format = any("format" in each for each in self._alternatives(name))
-        return self.kinds(name) - {"null"} == {"string"} and not (has_format or self.choices(name))
 
-    @property
-    def sole_text(self) -> str | None:
-        """The only field's name, if it is a plain str. It gets a message's text, never parsed."""
-        is_sole = len(self.names) == 1 and self.is_free_text(self.names[0])
-        return self.names[0] if is_sole else None
-
-    def is_a_time(self, name: str) -> bool:
-        return any(each.get("format") in ("date", "date-time") for each in self._alternatives(name))
-
-    def description(self, name: str) -> str:
-        return str(self.schema["properties"][name].get("description", ""))
-
-    def in_words(self, name: str) -> str:
-        """What a field takes, such as "a whole number; by default 30"."""
-        kinds = self.kinds(name) | {each.get("format", "") for each in self._alternatives(name)}
-        words = next(
-            (words for kind, words in KINDS_IN_WORDS.items() if kind in kinds), "any value"
-        )
-        if {"integer", "number"} <= kinds:
-            words = KINDS_IN_WORDS["number"]
-        if choices := self.choices(name):
-            words = f"one of {', '.join(map(str, choices))}"
-        default = self.schema["properties"][name].get("default")
-        if default not in (None, ""):
-            return f"{words}; by default {default}"
-        return words if name in self.required else f"{words}; optional"
-
-    def _alternatives(self, name: str) -> list[Json]:
-        schema = self._resolved(self.schema["properties"][name])
-        return [
-            self._resolved(each) for each in schema.get("anyOf") or schema.get("oneOf") or [schema]
-        ]
-
-    def _resolved(self, schema: Json) -> Json:
-        definition: Json = self._definitions.get(schema.get("$ref", "").rpartition("/")[2], {})
-        return definition | schema
+def _problems(error: ValidationError) -> Iterator[Problem]:
+    for each in error.errors(include_url=False, include_context=False, include_input=False):
+        cause = each["msg"].removeprefix("Value error, ").rstrip(".")
+        # What follows the comma is about the parser, such as "input is too short".
+        is_parsers = each["type"].endswith("_parsing")
+        yield Problem(each["loc"], cause.partition(", ")[0] if is_parsers else cause)
 
 
 def _has_fields(annotation: Any) -> bool:
@@ -134,7 +112,7 @@ def _as_model(parameters: Sequence[Parameter]) -> type[BaseModel]:
         annotation = Any if each.annotation is Parameter.empty else each.annotation
         default = ... if each.default is Parameter.empty else each.default
         definitions[_slot(each)] = (Annotated[annotation, Field(alias=each.name)], default)
-    return create_model("Fields", __config__=ConfigDict(allow_inf_nan=False), **definitions)
+    return create_model("Fields", **definitions)
 
 
 def _slot(parameter: Parameter) -> str:

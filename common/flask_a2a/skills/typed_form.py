@@ -1,12 +1,12 @@
-"""Fills a typed skill's fields from messages, and asks for what is missing or wrong."""
+"""Fills a typed skill's fields from a message, and asks for what is missing or wrong.
 
-import difflib
-import math
+Nothing that a caller says is dropped in silence, and a field changes only if it is named or asked
+for. docs/typed-skills.md has the rule as a table.
+"""
+
 import re
 from contextlib import suppress
 from typing import Any
-
-from pydantic import ValidationError
 
 from ..core.errors import quoted
 from ..core.turn import InputRequired
@@ -14,221 +14,177 @@ from ..core.wire import Json, read_json
 from .file import Message
 from .typed_fields import Fields
 from .typed_pairs import holds_a_name, plain_name, read_pairs
+from .typed_words import question
 
-MOST_PROBLEMS = 5
+MOST_REMARKS = 5
+A_WORD = re.compile(r"\b[^\W\d]+\b")
+
+
+class FormQuestion(InputRequired):
+    """Unlike any other, it does not come from the skill's function."""
 
 
 class Form:
     """One turn's work on the fields. `kept` is the part that lasts until the next turn."""
 
     def __init__(self, fields: Fields, kept: Json) -> None:
-        self._fields = fields
-        self._kept = kept
-        self._values: Json = kept.setdefault("values", {})
-        # Fields that were given wrongly. Even one with a default must then be given again.
-        self._doubted: list[str] = kept.setdefault("doubted", [])
-        self._just_asked: str | None = kept.pop("asked", None)
-        self._by_plain_name = {plain_name(name): name for name in fields.names}
-        self._problems: list[str] = []
+        self._fields, self._kept = fields, kept
+        self.asked: str | None = kept.pop("asked", None)  # "" if it was about no one field.
+        if not kept and len(fields.required) == 1:
+            self._expected: str | None = fields.required[0]
+        else:
+            self._expected = None
+        self.values: Json = kept.setdefault("values", {})
+        self.owed: list[str] = kept.setdefault("owed", [])  # To be asked for, default or not.
+        self.remarks: list[str] = []  # What the caller is told before the question.
+        self._by_plain_name = {plain_name(name): name for name in fields.properties}
+        self._given: Json = {}  # By this message.
+        self._in_words: set[str] = set()  # If one of these is refused, its words filled nothing.
+        self._has_unused_words = self._must_ask = False
 
     # Reading a message.
 
-    def fill(self, message: Message, is_for_the_skill: bool = False) -> None:
-        """A message that answers the skill's own question may say things that are no field."""
-        names, text = self._fields.names, message.text
-        data = [part.data for part in message.parts if part.is_data]
-        if name := self._fields.sole_text:
-            if text.strip() or all(part.text is not None for part in message.parts):
-                self._set(name, text)
-        elif (text := text.removeprefix("\ufeff")).strip() and names:
-            if isinstance(as_json := _json_or_text(text), dict) and self._names_a_field(as_json):
-                data.insert(0, as_json)
-            elif not self._fill_from_pairs(text, is_for_the_skill) and not is_for_the_skill:
-                self._fill_from_other_text(text.strip(), has_data=bool(data))
-        for value in data if names else ():
-            self._fill_from_data(value, is_for_the_skill)
+    def fill(self, message: Message) -> None:
+        fields, text = self._fields, message.text.removeprefix("\ufeff").strip()
+        target = self.asked if self.asked in fields.properties else self._expected
+        for data in (part.data for part in message.parts if part.is_data):
+            self._fill_from_data(data, target)
+        if _is_default(text) and (self.asked == "" or self._may_keep_default(self.asked)):
+            self._keep_default(self.asked or "")
+        elif fields.sole_text or (self.asked and fields.shape_of(self.asked).is_free_text):
+            is_sole_part = fields.sole_text and len(message.parts) == 1
+            if text or (is_sole_part and message.parts[0].text is not None):
+                self._fill_from_other_text(message.text, fields.sole_text or target, is_whole=True)
+        elif isinstance(as_json := _json_or_text(text), dict):
+            self._fill_from_data(as_json, target)
+        elif pairs := read_pairs(text, fields.properties):
+            self._fill_from_pairs(pairs)
+        elif text:
+            self._fill_from_other_text(
+                text, None if holds_a_name(text, fields.properties) else target
+            )
 
-    def fill_from_data_alone(self, message: Message) -> None:
-        """For a message whose text is a pasted file."""
-        for part in message.parts if self._fields.names else ():
-            if part.is_data:
-                self._fill_from_data(part.data, is_for_the_skill=False)
-
-    def _fill_from_pairs(self, text: str, is_for_the_skill: bool) -> bool:
-        opening, pairs = read_pairs(text, self._fields.names)
-        # Where free text is expected, "Next: …" is that text, and no misspelling of `text`.
-        may_be_misspelt = not is_for_the_skill and not self._takes("string")
-        is_misspelt = may_be_misspelt and any(
-            self._nearest(given, likeness=0.7) for given, _ in pairs[:MOST_PROBLEMS]
-        )
-        if not self._names_a_field(dict(pairs)) and not is_misspelt:
-            return False
-        seen: dict[str, str] = {}
-        for given, value in pairs:
-            if not (name := self._by_plain_name.get(plain_name(given))):
-                self._note_unknown(given, is_for_the_skill)
-            elif seen.setdefault(name, value) != value:
-                self._refuse(name, "it is given twice")
-            elif value:
-                self._set_from_text(name, value, may_be_quoted=True)
-            else:
-                self._refuse(name, "it has no value")
-        if opening and self._may_be_a_value(opening) and not is_for_the_skill:
-            self._problems.append(f"I cannot tell which field {quoted(opening)} is for.")
-        return True
-
-    def _may_be_a_value(self, words: str) -> bool:
-        """Whether these words may have been meant for a field, which would keep its default."""
-        unset = set(self._fields.names) - {*self._values, *self._fields.required}
-        return any(map(str.isdigit, words)) or any(map(self._fields.is_free_text, unset))
-
-    def _fill_from_other_text(self, text: str, has_data: bool) -> None:
-        is_value = self._takes("object") or (self._just_asked and self._takes("string"))
-        if isinstance(as_json := _json_or_text(text), dict) and not is_value:
-            self._fill_from_data(as_json, is_for_the_skill=False)
-        elif self._expected and (not has_data or self._expected not in self._values):
-            self._set_from_text(self._expected, text)  # Any data comes next, and may replace it.
-        elif not self._fields.required and any(map(str.isdigit, text)) and not has_data:
-            self._problems.append(f"I cannot tell which field {quoted(text)} is for.")
-
-    def _fill_from_data(self, data: Any, is_for_the_skill: bool) -> None:
-        is_object = isinstance(data, dict)
-        if is_object and (self._names_a_field(data) or not self._takes("object")):
-            if is_for_the_skill and not self._names_a_field(data):
-                return
+    def _fill_from_data(self, data: Any, target: str | None) -> None:
+        takes_object = target and self._fields.shape_of(target).kinds & {"object", "any"}
+        if isinstance(data, dict) and (not takes_object or any(map(self._field_named, data))):
             for given, value in data.items():
-                if name := self._by_plain_name.get(plain_name(given)):
-                    self._set(given if given in self._fields.names else name, value)
-                elif self._fields.takes_other_names:
-                    self._values[given] = value
-                else:
-                    self._note_unknown(given, is_for_the_skill)
-        elif self._expected and not is_for_the_skill:
-            self._set(self._expected, data)
-        elif not is_for_the_skill:
-            self._problems.append("Send data as one JSON object, with the fields as its keys.")
-
-    @property
-    def _expected(self) -> str | None:
-        """The field that a bare value is for: the one just asked for, or the only required one."""
-        required = self._fields.required
-        if self._just_asked in self._fields.names:
-            return self._just_asked
-        return required[0] if len(required) == 1 else None
-
-    def _takes(self, *kinds: str) -> bool:
-        """Whether the expected field takes one of these JSON types."""
-        if not self._expected:
-            return False
-        its_kinds = self._fields.kinds(self._expected)
-        return not its_kinds or ("number" not in its_kinds and not its_kinds.isdisjoint(kinds))
-
-    def _names_a_field(self, given: Json) -> bool:
-        return any(plain_name(name) in self._by_plain_name for name in given)
-
-    def _set_from_text(self, name: str, text: str, may_be_quoted: bool = False) -> None:
-        """Text stays text for pydantic to read, unless the field needs it read as JSON."""
-        kinds, as_json = self._fields.kinds(name), _json_or_text(text)
-        choices = {str(choice).casefold(): choice for choice in self._fields.choices(name)}
-        if "integer" in kinds and re.fullmatch(r"\d+\.000", text):
-            self._refuse(name, f"{text} may hold a thousands separator")
-        elif text.casefold() in choices and text not in choices.values():
-            self._set(name, choices[text.casefold()])
-        elif may_be_quoted and re.fullmatch("'[^']*'", text):
-            self._set(name, text[1:-1])
-        elif as_json is text and holds_a_name(text, self._fields.names):
-            self._refuse(name, "it holds a field's name. Send valid JSON, or a pair on each line")
-        elif isinstance(as_json, str):
-            self._set(name, as_json if may_be_quoted or "string" not in kinds else text)
+                if name := self._field_or_remark(given):
+                    self._set(name, value)
+        elif target:
+            self._set(target, data)
         else:
-            is_json = "string" not in kinds or _kind_of(as_json) in kinds
-            self._set(name, as_json if is_json else text)
+            self._note_unused("I cannot tell which field the data is for.")
+
+    def _fill_from_pairs(self, pairs: list[tuple[str, str]]) -> None:
+        for given, text in pairs:
+            if not (name := self._field_or_remark(given)):
+                continue
+            if _is_default(text) and self._may_keep_default(name):
+                self._keep_default(name)
+            elif not text:
+                self._refuse(name, "it has no value")
+            else:
+                unquoted = text[1:-1] if re.fullmatch("'[^']*'", text) else _json_or_text(text)
+                self._set_from_text(name, unquoted if isinstance(unquoted, str) else text)
+                self._in_words |= {name} if " " in text and A_WORD.search(text) else set()
+
+    def _fill_from_other_text(self, text: str, name: str | None, is_whole: bool = False) -> None:
+        if not name or self._given.get(name, text) != text:
+            self._note_unused(f"I cannot tell which field {quoted(text)} is for.")
+        elif is_whole:
+            self._set(name, text)
+        else:
+            self._set_from_text(name, text)
+            self._in_words |= {name} if A_WORD.search(text) else set()
+
+    def _field_named(self, given: str) -> str | None:
+        is_exact = given in self._fields.properties
+        return given if is_exact else self._by_plain_name.get(plain_name(given))
+
+    def _field_or_remark(self, given: str) -> str | None:
+        if (name := self._field_named(given)) or self._fields.takes_other_names:
+            return name or given
+        self._note_unused(f"There is no field {quoted(given)}.")
+        self._must_ask = True
+        return None
+
+    def _set_from_text(self, name: str, text: str) -> None:
+        """Text stays text for pydantic to read, unless the field needs it read as JSON."""
+        shape, as_json = self._fields.shape_of(name), _json_or_text(text)
+        choices = {str(choice).casefold(): choice for choice in shape.choices}
+        kind = {list: "array", dict: "object", type(None): "null"}.get(type(as_json))
+        if text not in shape.choices and text.casefold() in choices:
+            self._set(name, choices[text.casefold()])
+        elif isinstance(as_json, float) and shape.kinds - {"null"} == {"integer"}:
+            self._set(name, text)  # 2.000 may be two thousand.
+        else:
+            self._set(name, as_json if kind in shape.kinds or not shape.takes_text else text)
 
     def _set(self, name: str, value: Any) -> None:
-        kinds = self._fields.kinds(name)
-        if isinstance(value, bool) and kinds and "boolean" not in kinds:
-            self._refuse(name, "it is not a yes or a no")  # pydantic would read true as 1.
-        elif self._fields.is_a_time(name) and re.fullmatch(r"[-+]?[\d.]+", str(value)):
-            self._refuse(name, "it is a bare number")  # pydantic would count seconds from 1970.
-        elif "number" in kinds and "string" not in kinds and _is_nan_or_infinite(value):
-            self._refuse(name, "it is not a finite number")  # An author's model would take it.
-        else:
-            self._values[name] = value
-            if name in self._doubted:
-                self._doubted.remove(name)
+        if self._given.setdefault(name, value) != value:
+            self._given[name] = object()  # Nor does a third value settle it.
+            return self._refuse(name, "it is given twice")
+        self.values[name] = value
+        self.owed[:] = [each for each in self.owed if each != name]
+
+    def _may_keep_default(self, name: str | None) -> bool:
+        return name in self.owed and name not in self._fields.required
+
+    def _keep_default(self, name: str) -> None:
+        self.owed[:] = [each for each in self.owed if each != name]
+
+    def _note_unused(self, remark: str) -> None:
+        self._has_unused_words = True
+        self._must_ask |= self.asked == ""
+        self.remarks.append(remark)
 
     def _refuse(self, name: str, cause: str) -> None:
-        self._problems.append(f"That is not a valid {name}: {cause}.")
-        self._values.pop(name, None)
-        if name not in self._doubted:
-            self._doubted.append(name)
+        self.remarks.append(f"That is not a valid {name}: {cause}.")
+        self._has_unused_words |= name in self._in_words
+        self.empty(name)
 
-    def _note_unknown(self, given: str, is_for_the_skill: bool) -> None:
-        if len(self._problems) > MOST_PROBLEMS:
-            return
-        meant = self._nearest(given)
-        if meant or not is_for_the_skill:
-            self._problems.append(f"There is no field {quoted(given)}.")
-        if meant and meant not in self._doubted:
-            self._doubted.append(meant)
-
-    def _nearest(self, given: str, likeness: float = 0.6) -> str | None:
-        """The field whose name this may be a misspelling of."""
-        near = difflib.get_close_matches(plain_name(given[:80]), self._by_plain_name, 1, likeness)
-        return self._by_plain_name[near[0]] if near else None
+    def empty(self, name: str) -> None:
+        """Makes it the next field to be asked for."""
+        self.values.pop(name, None)
+        self.owed[:] = [name, *(each for each in self.owed if each != name)]
 
     # Checking, and asking.
 
     def arguments(self) -> dict[str, Any]:
-        """The function's arguments. Raises InputRequired until all that they need is there."""
-        arguments, problems_in_message = {}, bool(self._problems)
-        try:
-            arguments = self._fields.arguments(self._values)
-        except ValidationError as error:
-            self._note_errors(error)
-        missing = [name for name in self._fields.required if name not in self._values]
-        doubted = [name for name in self._doubted if name in self._fields.names]
-        if wanted := list(dict.fromkeys(doubted + missing)):
-            raise self._question(wanted)
-        if self._problems:
-            unset = [name for name in self._fields.names if name not in self._values]
-            raise self._question(unset[:1] if problems_in_message else [])
+        """The function's arguments. Raises a question until all that they need is there."""
+        fields = self._fields
+        arguments, problems = fields.check(self.values)
+        for problem in problems:
+            (name, cause), inside = (problem.field, problem.cause), problem.path[1:]
+            if name not in fields.properties:  # A check of several fields together.
+                self.remarks.append(f"{cause}.")
+                self.values.pop(name, None)
+            elif name in self.values:
+                place = f" (at {quoted('.'.join(map(str, inside)))})" if inside else ""
+                self._refuse(name, f"{cause[:1].lower()}{cause[1:]}{place}")
+        to_fill = fields.required + (list(fields.properties) if self._has_unused_words else [])
+        wanted = [*self.owed, *(name for name in to_fill if name not in self.values)]
+        self.owed[:] = [name for name in dict.fromkeys(wanted) if name in fields.properties]
+        if self.owed or problems or self._must_ask:
+            raise self._question()
         return arguments
 
-    def _note_errors(self, error: ValidationError) -> None:
-        for each in error.errors(include_url=False):
-            name, *inside = each["loc"] or [None]
-            cause = each["msg"].removeprefix("Value error, ").rstrip(".")
-            if name not in self._fields.names:  # A check of several fields together.
-                self._problems.append(f"{cause}.")
-                self._values.pop(str(name), None)
-            elif name in self._values:
-                place = f" (at {quoted('.'.join(map(str, inside)))})" if inside else ""
-                self._refuse(str(name), f"{cause[:1].lower()}{cause[1:]}{place}")
-
-    def _question(self, wanted: list[str]) -> InputRequired:
-        fields, sentences = self._fields, self._problems[:MOST_PROBLEMS]
-        if wanted:
-            self._kept["asked"] = name = wanted[0]
-            sentences += [f"What is {name} ({fields.in_words(name)})?", fields.description(name)]
+    def _question(self) -> FormQuestion:
+        fields = self._fields
+        name = self._kept["asked"] = self.owed[0] if self.owed else ""
+        if name:
+            words, schema = question(fields, name), fields.schema_of(self.owed)
         else:
-            sentences += [f"Send any of {', '.join(fields.names)} again, as name: value."]
-        schema = fields.schema_of(wanted) if wanted else fields.schema | {"required": []}
-        return InputRequired(" ".join(sentences).strip(), schema=schema)
+            words = f'Send any of {", ".join(fields.properties)} again, or say "default" to go on.'
+            schema = fields.schema | {"required": []}
+        return FormQuestion(" ".join([*self.remarks[:MOST_REMARKS], words]), schema=schema)
+
+
+def _is_default(text: str) -> bool:
+    return text.strip("\"'.").casefold() == "default"
 
 
 def _json_or_text(text: str) -> Any:
     with suppress(ValueError):
         return read_json(text.encode())
     return text
-
-
-def _is_nan_or_infinite(value: Any) -> bool:
-    with suppress(ValueError):
-        return isinstance(value, str) and not math.isfinite(float(value))
-    return False
-
-
-def _kind_of(value: Any) -> str:
-    """Its JSON type, if that is one that a field which also takes text should get as JSON."""
-    return {list: "array", dict: "object", type(None): "null"}.get(type(value), "other")

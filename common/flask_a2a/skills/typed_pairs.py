@@ -1,16 +1,14 @@
-"""Finds `name: value` and `name=value` pairs in text."""
+"""Reads a text that is made wholly of `name: value` or `name=value` pairs."""
 
+import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
+from contextlib import suppress
 
-OPENING, CLOSING = "[{", "]}"
-SEPARATORS = ",; \t\r\n"
-# What may lead up to a name, and is no part of the text before it: a bullet, or a joining word.
-LEAD_IN = re.compile(r"(^[ \t]*[-*•] +| (and|&)\s+([-*•] +)?)\Z", re.MULTILINE)
-EMPTY_BULLET = re.compile(r"\n[ \t]*[-*•]\Z")
-# Up to two words that begin a line or a clause, and so belong to the name that follows them.
-START_OF_A_NAME = re.compile(r"[,;\n] *(?:[-*•] +)?((?:[^\W\d]+ ){1,2})\Z")
-LOOK_BACK = 60  # Characters before a name, for those two patterns.
+MAX_PAIRS = 200
+BULLET = r"[ \t]{0,20}(?:[-*•] )?"
+WORD = r"[^\W\d][\w-]{0,60}"
+SIGN = r"[ \t]{0,20}(?P<sign>=|:(?!//))[ \t]*"
 
 
 def plain_name(name: str) -> str:
@@ -18,46 +16,42 @@ def plain_name(name: str) -> str:
     return re.sub(r"[ _-]", "", name).casefold()
 
 
-def read_pairs(text: str, field_names: Sequence[str]) -> tuple[str, list[tuple[str, str]]]:
-    """The text before the first pair, and the pairs. A value runs up to the next name."""
-    names = list(_names(text, field_names))
-    if not names:
-        return text, []
-    ends = [start for _, start, _ in names[1:]] + [len(text)]
-    pairs = [
-        (name, EMPTY_BULLET.sub("", text[value_start:end].rstrip()).strip(SEPARATORS))
-        for (name, _, value_start), end in zip(names, ends, strict=True)
-    ]
-    return text[: names[0][1]].strip(), pairs
-
-
-def holds_a_name(text: str, field_names: Sequence[str]) -> bool:
-    """Whether a value has swallowed a pair, as in `Paris (days: 5)` or in broken JSON."""
-    names = "|".join(_patterns(field_names))
-    return bool(re.search(rf"""(?<!\w)({names})["']?[ \t]*[:=]""", text, re.IGNORECASE))
-
-
-def _patterns(field_names: Sequence[str]) -> list[str]:
-    return ["[ _-]?".join(map(re.escape, plain_name(name))) for name in field_names]
-
-
-def _names(text: str, field_names: Sequence[str]) -> Iterator[tuple[str, int, int]]:
-    """Each name outside quotes and brackets, with where its pair and its value start."""
-    any_name = "|".join([*_patterns(field_names), r"[^\W\d][\w-]*"])
-    token = re.compile(
-        rf"""(?<!\\)"(?:\\.|[^"\\\n])*" | [][{{}}]
-        | (?<![^\s,;]) (?P<name>{any_name}) [ \t]* (?:=|:(?!//))""",
-        re.VERBOSE | re.IGNORECASE,
+def read_pairs(text: str, field_names: Iterable[str]) -> list[tuple[str, str]]:
+    """Empty for any other text. A value runs up to the next name, or is JSON."""
+    name = f"{_any_of(field_names)}|{WORD}"
+    following = re.compile(
+        rf"(?:(?P<mark>[,;\n]|[ ]and\s){BULLET}|[ \t])"
+        rf"(?P<name>{name}|(?(mark){WORD}(?:[ ]{WORD}){{1,2}}|(?!))){SIGN}",
+        re.IGNORECASE,
     )
-    depth = value_start = 0
-    for found in token.finditer(text):
-        depth = max(depth + (found[0] in OPENING) - (found[0] in CLOSING), 0)
-        if not found["name"] or depth:
-            continue
-        start = found.start()
-        earliest = max(value_start, start - LOOK_BACK)
-        if value_start and (before := START_OF_A_NAME.search(text, earliest, start)):
-            start = before.start(1)
-        lead_in = LEAD_IN.search(text, earliest, start)
-        value_start = found.end()
-        yield text[start : found.end("name")], lead_in.start() if lead_in else start, value_start
+    pairs: list[tuple[str, str]] = []
+    found = re.match(rf"{BULLET}(?P<name>{name}){SIGN}", text, re.IGNORECASE)
+    while found and len(pairs) < MAX_PAIRS:
+        end_of_json = _end_of_json(text, found.end())
+        after = following.search(text, max(end_of_json, found.end("sign")))
+        value = text[found.end() : after.start() if after else None].strip(",; \t\r\n")
+        value = value.removesuffix("\n-").rstrip()  # An editor adds an empty bullet.
+        is_in_a_sentence = after and after["sign"] == ":" and not after["mark"] and " " in value
+        if not end_of_json and (is_in_a_sentence or holds_a_name(value, field_names)):
+            return []
+        pairs.append((found["name"], value))
+        found = after
+    return [] if found else pairs
+
+
+def holds_a_name(text: str, field_names: Iterable[str]) -> bool:
+    """Whether it is partly pairs, as `Paris, days: 5` and broken JSON are, and no sentence."""
+    pattern = rf"""(?:^|[^\w ])[ ]?(?:{_any_of(field_names)})["']?[ ]?[:=]"""
+    return bool(re.search(pattern, text, re.IGNORECASE))
+
+
+def _any_of(field_names: Iterable[str]) -> str:
+    return "|".join("[ _-]?".join(map(re.escape, plain_name(name))) for name in field_names)
+
+
+def _end_of_json(text: str, start: int) -> int:
+    """0 unless a quoted text, a list or an object starts here."""
+    with suppress(ValueError, RecursionError):
+        if text.startswith(('"', "[", "{"), start):
+            return json.JSONDecoder(strict=False).raw_decode(text, start)[1]
+    return 0

@@ -1,44 +1,38 @@
 """A typed skill: an ordinary function, whose arguments are taken from the caller's messages."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from copy import deepcopy
+from functools import partial
 from inspect import Parameter
 from typing import Any
 
-from ..core.turn import InputRequired
+from ..core.errors import quoted
+from ..core.model import Part, State
+from ..core.turn import InputRequired, Misuse, TurnEnded
 from ..core.wire import Json
-from ..durable.memory import LASTING
-from .file import File
-from .media_types import allows
+from .file import File, files_of
+from .journal import QUESTION
 from .signature import Roles, members
-from .turn import ASKS, Turn, waiting_asks
+from .turn import FORM, Turn
 from .typed_fields import Fields, output_schema
-from .typed_form import Form
-
-KEPT_AS = "fields"
+from .typed_form import Form, FormQuestion
+from .typed_words import on_the_card
 
 
 class TypedSkill:
     """Makes the function callable as a plain skill is, with the turn alone."""
 
-    def __init__(
-        self,
-        function: Callable[..., Any],
-        name: str,
-        roles: Roles,
-        file_modes: Sequence[str] | None,
-    ) -> None:
-        self._function = function
-        self._roles = roles
+    def __init__(self, function: Callable[..., Any], name: str, roles: Roles) -> None:
+        self._function, self._roles = function, roles
         self._fields = Fields(roles.fields, name)
-        self._takes_pasted_text = allows(file_modes or ["*/*"], "text/plain")
         self.schemas = {"input": self._fields.schema}
         if output := output_schema(roles.signature.return_annotation, name):
             self.schemas["output"] = output
 
     def describe(self, description: str) -> str:
         """Adds the fields, for callers that read only a skill's description."""
-        fields = [f"{name} ({self._fields.in_words(name)})" for name in self._fields.names]
-        return f"{description.rstrip('.')}. Fields: {', '.join(fields)}." if fields else description
+        fields = ", ".join(on_the_card(self._fields, name) for name in self._fields.properties)
+        return f"{description.rstrip('.')}. Fields: {fields}." if fields else description
 
     def bare_example(self, example: Json) -> str | None:
         """A sole text field is never parsed, so its example is the text itself."""
@@ -46,49 +40,90 @@ class TypedSkill:
         return str(example[name]) if name and name in example else None
 
     def __call__(self, turn: Turn) -> Any:
-        is_new_task = not turn._kept
-        if is_new_task:  # A waiting task's asks come too, or they would be made a second time.
-            turn._kept |= turn._kept_by_waiting_task()
-            turn._kept.pop(LASTING, None)  # That is read from each task of the context anyway.
-        kept = turn._kept.setdefault(KEPT_AS, {})
+        not_kept = {} if FORM in turn._kept else self._carry_on(turn)
+        kept = turn._kept.setdefault(FORM, {})
         form = Form(self._fields, kept)
-        values_before = dict(kept["values"])
-        self._read_message(turn, form, kept)
-        is_changed = any(kept["values"].get(name) != was for name, was in values_before.items())
-        if is_new_task and is_changed and not self._fields.sole_text:
-            turn._kept.pop(ASKS, None)  # With other fields it is another request, and no answer.
+        turn._on_question = partial(self._note_question, form)
+        if not turn._journal.answered_key:
+            self._read_message(turn, form, kept)
+        if earlier := [
+            f"{name} was {quoted(str(not_kept[name]))}" for name in form.owed if name in not_kept
+        ]:
+            form.remarks.append(f"This may be another request. In the last, {', '.join(earlier)}.")
 
         arguments = form.arguments()
         if parameter := self._roles.files:
-            arguments[parameter.name] = self._files(parameter, turn, kept)
-        kept["was_called"] = True
+            arguments[parameter.name] = self._files(parameter, kept, form)
+        if form.remarks:  # Words filled nothing, but there is no default to ask about.
+            turn.progress(" ".join(form.remarks))
         return self._roles.call(self._function, turn, arguments)
 
-    def _read_message(self, turn: Turn, form: Form, kept: Json) -> None:
-        is_pasted_file = kept.pop("asked_for_file", False) and not turn.files
-        # If the function was called last time, the question was its own, and so is the answer.
-        is_for_the_skill = kept.pop("was_called", False) and bool(self._roles.turns)
-        if is_pasted_file:
-            form.fill_from_data_alone(turn.message)
-        elif not (self._fields.sole_text and waiting_asks(turn._kept)):
-            form.fill(turn.message, is_for_the_skill)
-        if turn.files or (is_pasted_file and self._takes_pasted_text and turn.text.strip()):
-            kept.setdefault("files_in", []).append(turn.message.message_id)
+    def _carry_on(self, turn: Turn) -> Json:
+        """Goes on from a waiting task. If this may be another request, gives that one's values."""
+        waiting = turn._waiting_task
+        if not (earlier := waiting.kept.get(FORM)):
+            return {}
+        trial, values = Form(self._fields, deepcopy(earlier)), dict(earlier["values"])
+        if not (self._fields.sole_text and QUESTION in waiting.kept):
+            trial.fill(turn.message)
+        if any(str(trial.values.get(name)) != str(was) for name, was in values.items()):
+            turn._kept[FORM] = {"owed": [*values, *earlier["owed"]]}
+            return values
+        turn._kept |= turn.use_store(waiting.hand_over)
+        turn._journal.reload()
+        return {}
 
-    def _files(self, parameter: Parameter, turn: Turn, kept: Json) -> Any:
-        """A list gets the files of every turn so far, and a single File the latest."""
-        ids = kept.get("files_in", [])
-        earlier = turn.history if set(ids) - {turn.message.message_id} else []
-        messages = [each for each in [*earlier, turn.message] if each.message_id in ids]
-        sent = [message.files or [File(message.text)] for message in messages]
-        if not sent and parameter.default is not Parameter.empty:
-            return parameter.default
-        if sent and members(parameter.annotation) == [list[File]]:
-            return [file for files in sent for file in files]
-        if sent and len(sent[-1]) == 1:
-            return sent[-1][0]
-        kept["asked_for_file"] = True
-        paste = ", or paste its text" if self._takes_pasted_text else ""
-        raise InputRequired(
-            f"Attach {'just one' if sent else 'a'} file as {parameter.name}{paste}."
+    def _read_message(self, turn: Turn, form: Form, kept: Json) -> None:
+        fields, own_question = self._fields, kept.pop("own_question", None)
+        is_left_to_the_skill = own_question and (
+            self._roles.turns or own_question != State.INPUT_REQUIRED
         )
+        if is_left_to_the_skill:
+            named = turn.data if isinstance(turn.data, dict) else {}
+            if (name := fields.sole_text) and (name in named or turn.text.strip()):
+                form.values[name] = named.get(name, turn.text)
+        elif fields.properties:
+            if own_question and len(fields.properties) == 1:
+                [form.asked] = fields.properties
+            form.fill(turn.message)
+        if self._roles.files and turn.files:
+            sent = [part.to_wire() for part in turn.message.parts if part.is_file]
+            kept.setdefault("files", []).append(sent)
+
+    def _files(self, parameter: Parameter, kept: Json, form: Form) -> Any:
+        """A list gets the files of every turn so far, and a single File the latest."""
+        is_list = members(parameter.annotation) == [list[File]]
+        sent = [parts for parts in kept.get("files", []) if parts]
+        kept["files"] = sent = sent if is_list else sent[-1:]
+        files = files_of(Part.model_validate(part) for parts in sent for part in parts)
+        if not files and parameter.default is not Parameter.empty:
+            return parameter.default
+        if files and is_list:
+            return files
+        if len(files) == 1:
+            return files[0]
+        words = f"Attach {'just one' if files else 'a'} file as {parameter.name}."
+        raise FormQuestion(" ".join([*form.remarks, words]))
+
+    def _note_question(self, form: Form, turn: Turn, question: TurnEnded) -> None:
+        """Settles where the answer will go."""
+        fields, kept, files = self._fields, turn._kept[FORM], self._roles.files
+        name = question.field if isinstance(question, InputRequired) else None
+        if name or isinstance(question, FormQuestion):
+            turn._kept.pop(QUESTION, None)
+        if name in fields.properties:
+            form.empty(name)
+            kept["asked"] = name
+            question.data = question.data or {"schema": fields.schema_of([name])}
+        elif files and name == files.name:
+            kept["files"] = []
+        elif name:
+            raise Misuse(f"field={name!r} is none of the fields: {', '.join(fields.properties)}.")
+        elif not isinstance(question, FormQuestion) and QUESTION not in turn._kept:
+            kept["own_question"] = question.state
+            can_be_answered = self._roles.turns or files or len(fields.properties) == 1
+            if isinstance(question, InputRequired) and turn.task_id and not can_be_answered:
+                raise Misuse(
+                    "No answer to this question could reach the skill. Name the field that it "
+                    'fills, as in InputRequired("…", field="time"), or take the Turn.'
+                )

@@ -125,7 +125,7 @@ def playground(chromium, serve):
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     showcase = Path(__file__).with_name("showcase_agent.py")
-    agents = [LAB, showcase, "loan", "coordinator", "math", "summarizer", "table"]
+    agents = [LAB, showcase, "loan", "coordinator", "math", "refund", "summarizer", "table"]
     with Server(tmp_path_factory.mktemp("site"), *agents) as server:
         yield server.url
 

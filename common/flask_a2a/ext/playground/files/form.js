@@ -1,18 +1,20 @@
 // A form made from a JSON Schema. It checks only what it must to write JSON. The agent does the rest.
 
 import { asText, controlFor, describe, Unreadable } from "./controls.js";
-import { element } from "./dom.js";
+import { button, element } from "./dom.js";
 
 // A schema may refer to itself. Deeper objects are written as JSON.
 const DEEPEST_GROUP = 2;
 // What can follow a refusal in a typed skill's question.
-const NEXT_SENTENCE = /\. (?=That is not a valid |There is no field |What is |I cannot tell )/;
+const NEXT_SENTENCE = /\. (?=That is not a valid |There is no field |What should I use |I cannot tell )/;
 let lastId = 0;
 
 export const skillForm = (schema, onData) => formOf(fieldsOf(schema, schema), "Run", onData);
 
 /** `given` is the data that was sent last, so that a refused value can be corrected in place. */
 export function questionForm(schema, question, given, onData) {
+  const [[first, only] = [], ...others] = Object.entries(schema.properties);
+  if (only?.type === "boolean" && !others.length) return yesOrNo(first, onData);
   // The agent keeps what it was given before, so a field that is left alone must send nothing.
   const withoutDefaults = Object.entries(schema.properties).map(([name, field]) => [
     name,
@@ -20,6 +22,7 @@ export function questionForm(schema, question, given, onData) {
   ]);
   const fields = fieldsOf({ ...schema, properties: Object.fromEntries(withoutDefaults) }, schema);
   for (const field of fields) {
+    if (field.isRequired) field.allowDefault(schema.properties[field.name]?.default);
     const [, after] = question.split(`That is not a valid ${field.name}: `);
     const cause = after?.split(NEXT_SENTENCE)[0].replace(/\.$/, "");
     if (!cause) continue;
@@ -27,6 +30,11 @@ export function questionForm(schema, question, given, onData) {
     field.refuse(`${cause[0].toUpperCase()}${cause.slice(1)}.`);
   }
   return formOf(fields, "Answer", onData);
+}
+
+function yesOrNo(name, onData) {
+  const answer = (label, value) => button(label, () => onData({ [name]: value }));
+  return element("div.yes-or-no", answer("Yes", true), answer("No", false));
 }
 
 const isPreselected = (value) => typeof value === "boolean" || Array.isArray(value);
@@ -91,6 +99,14 @@ class Field {
     const mark = this.isRequired && element("span.required", { ariaHidden: true }, " *");
     const label = element("label", { htmlFor: id }, name, mark);
     this.node = element("div.field", label, input, this.#refusal, hint);
+  }
+
+  /** The agent has asked about this field, so to leave it empty is to answer with its default. */
+  allowDefault(value) {
+    if (value === undefined) return;
+    this.#whenEmpty = value;
+    this.isRequired = this.control.input.ariaRequired = false;
+    this.node.querySelector(":scope > label > .required").remove();
   }
 
   read() {
