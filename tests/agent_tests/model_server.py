@@ -23,6 +23,19 @@ def events(*chunks, **options):
     return Reply("".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks), **options)
 
 
+def piece(index, name=None, arguments="", id=None):
+    call = {"index": index, "id": id, "function": {"name": name, "arguments": arguments}}
+    return {"choices": [{"index": 0, "delta": {"tool_calls": [call]}}]}
+
+
+def calls(*pairs, before=()):
+    pieces = [
+        piece(at, name, each if isinstance(each, str) else json.dumps(each), f"call-{at}")
+        for at, (name, each) in enumerate(pairs)
+    ]
+    return events(*map(delta, before), *pieces, delta(None, "tool_calls"))
+
+
 def says(*words, finish="stop"):
     return events(*map(delta, words), delta(None, finish))
 

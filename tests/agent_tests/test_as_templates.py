@@ -30,7 +30,8 @@ def check_examples(url):
             assert "Set OPENAI_API_KEY, or OPENAI_BASE_URL and OPENAI_MODEL" in task.message
             continue
         if task.state == "input-required":
-            task = agent.send({"book": "2 nights", "total": "Sales"}[skill], task=task)
+            answers = {"book": "2 nights", "total": "Sales", "refund": "yes"}
+            task = agent.send(answers[skill], task=task)
         assert task.raise_for_state().text
 
 

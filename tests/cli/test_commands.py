@@ -182,6 +182,18 @@ def test_a_terminal_is_prompted_for_input(lab):
         assert process.wait(30) == 0
 
 
+def test_an_approval_is_given_on_a_terminal_or_as_data(run, site):
+    url = f"{site.url}/refund"
+    with on_a_terminal("send", url, "A1") as (process, see, press):
+        see("Refund $25.00 on A1?")
+        press(b"yes\n")
+        see("Refunded $25.00")
+        assert process.wait(30) == 0
+    task_id = json.loads(run("send", url, "B2", "-o", "json").stdout)["id"]
+    refused = run("send", url, "--task-id", task_id, "--data", '{"confirm": false}')
+    assert "Nothing was refunded." in refused.stderr
+
+
 @pytest.mark.parametrize(("flags", "words"), [([], "at the gate"), (["--stream"], "A")])
 def test_a_terminal_shows_the_work_and_ctrl_c_cancels_it(lab, tmp_path, flags, words):
     arguments = ["send", lab, "never", "--skill", "gated", "--context-id", tmp_path.name, *flags]

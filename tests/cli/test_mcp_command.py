@@ -62,7 +62,7 @@ def task_id_in(result):
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    agents = ["loan", "math", "booking", "countdown", HERE / "odd_agent.py"]
+    agents = ["loan", "math", "booking", "countdown", "refund", HERE / "odd_agent.py"]
     folder = tmp_path_factory.mktemp("site")
     with Server(folder, *agents, HERE / "tickets_agent.py", A2A_TOKENS="ada:secret") as server:
         yield server.url
@@ -92,6 +92,7 @@ def test_each_skill_is_a_tool_with_a_valid_name_of_its_own(host):
         "odd_agent_files",
         "odd_agent_confirm",
         "tickets_close",
+        "tickets_reopen",
         "loan_agent_loan_2",
     ]
     assert "2 * (3 + 4)" in host.tools["math_agent_calculate"].description
@@ -119,6 +120,21 @@ def test_an_answer_to_a_typed_skill_may_hold_only_some_fields(host):
     assert "not a valid rate" in words(asked)
     result = host.call("loan_agent_loan", rate=4.5, task_id=task_id_in(asked))
     assert result.structured_content["monthly"] == "1013.37"
+
+
+@pytest.mark.parametrize("answer", [{"answer": "yes"}, {"confirm": True}])
+def test_an_approval_is_given_beside_the_required_fields(host, answer):
+    asked = host.call("tickets_reopen", ticket=7)
+    assert "Reopen 7?" in words(asked)
+    done = host.call("tickets_reopen", ticket=7, task_id=task_id_in(asked), **answer)
+    assert words(done) == "Reopened: True"
+
+
+def test_an_approval_is_given_to_a_plain_skill_as_data(site):
+    with host_of("mcp", f"{site}/refund", "--bearer", "secret") as host:
+        asked = host.call("refund_agent_refund", text="A1")
+        done = host.call("refund_agent_refund", data={"confirm": False}, task_id=task_id_in(asked))
+    assert done.is_error and "Nothing was refunded." in words(done)
 
 
 def test_a_skills_fields_keep_their_names_and_its_own_question_is_answered(host):

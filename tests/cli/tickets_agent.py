@@ -10,3 +10,8 @@ def close(task_id: int, answer: str, turn: Turn) -> dict[str, int]:
     if turn.text != "yes":
         raise InputRequired(f"Close {task_id} with {answer}?")
     return {"closed": task_id}
+
+
+@app.skill
+def reopen(ticket: int, turn: Turn) -> str:
+    return f"Reopened: {turn.confirm(f'Reopen {ticket}?')}"

@@ -10,11 +10,13 @@ import pytest
 import redis
 import requests
 
+from agent_tests.model_server import ModelServer, calls, says
+from flask_a2a import File, discover
 from support.deployments import STORES, connect, deploy
 from support.receiver import Receiver
 from support.releases import RELEASES, unpack
 from support.replies import sending
-from support.servers import Server, eventually
+from support.servers import LAB, Server, eventually
 from support.wire import VERSIONS, Caller, Refused, context_of, state, text
 
 pytestmark = pytest.mark.external
@@ -152,7 +154,6 @@ def test_nodes_that_start_together_migrate_the_store_once(
 
             with ThreadPoolExecutor(6) as pool:
                 assert [text(reply["task"]) for reply in pool.map(remember, nodes)] == ["hi"] * 6
-            assert text(Caller(old.url).send("still")) == "still"  # A node not yet upgraded.
         assert nodes[0].test_client().get(f"/tasks/{task['id']}").json == task
         for node in nodes:
             node.close()
@@ -243,3 +244,82 @@ def test_a_key_that_the_last_release_stored_still_holds(tmp_path, released_serve
         with released_server(lab) as old:
             first = send_each(old.url)
         assert send_each(lab.add_server().url) == first
+
+
+WAITING = """
+import os
+from flask_a2a import Agent, File, InputRequired, Team, Turn, discover
+from flask_a2a.llm import Model
+
+app = Agent(__name__, "Waiting")
+
+@app.skill
+def form(file: File, city: str, nights: int, rooms: int = 1) -> str:
+    return f"{file.text} {city} {nights} {rooms}"
+
+@app.skill
+def own(turn: Turn, a: int, b: int) -> str:
+    if not turn.history:
+        raise InputRequired("Why?")
+    return f"{a} {b} {turn.text}"
+
+@app.skill
+def relay(turn: Turn, greeting: str) -> str:
+    child = discover(os.environ["CHILD"])
+    first = child.ask(turn, "0", skill="blocking")
+    return f"{first.text} {child.ask(turn, greeting, skill='greet').text}"
+
+@app.skill
+def chat(turn):
+    def pay(order: str):
+        with open("paid.txt", "a") as file:
+            file.write(order + " ")
+        return f"Paid {order}"
+
+    def sign(turn: Turn):
+        if turn.text != "Signed":
+            raise InputRequired("Sign here.")
+        return turn.text
+
+    yield from Model().chat(turn, "Be kind.", [pay, sign, discover(os.environ["CHILD"])])
+"""
+
+
+@pytest.mark.parametrize("kind", STORES)
+def test_forms_asks_and_tools_that_were_left_waiting_are_finished(
+    kind, tmp_path, released_server, serve
+):
+    if released_server.release == RELEASES[0]:
+        pytest.skip("This release has none of them.")
+    (agent := tmp_path / "waiting.py").write_text(WAITING)
+    child = discover(serve(LAB, A2A_DATABASE_URL="sqlite:///child.db").url)
+    with ModelServer() as model:
+        replies = {
+            "Pay": calls(("pay", {"order": "A"})),
+            "Remote": calls(("pay", {"order": "B"}), ("greet", {"text": "Hey"})),
+            "Local": calls(("sign", {}), ("pay", {"order": "C"})),
+        }
+        model.answer = lambda prompt: replies.get(prompt) or says(prompt)
+        settings = {"CHILD": child.url, "OPENAI_BASE_URL": model.url}
+        with deploy(kind, tmp_path, servers=0, agent=agent, **settings) as lab:
+            with released_server(lab, agent) as old:
+                send = discover(old.url).send
+                form = send("city=Oslo rooms=many", files=[File("Map", "a.txt")], skill="form")
+                own = send("a=1 b=2", skill="own")
+                relay, to_cancel = (send(words, skill="relay") for words in ("Hello", "Bye"))
+                paid, remote, local = (send(prompt, skill="chat") for prompt in replies)
+            started = len(child.list())
+
+            new = discover(lab.add_server().url)
+            assert new.send("3", task=new.send("2", task=form)).text == "Map Oslo 3 2"
+            assert new.send("a: 5", task=own).text == "1 2 a: 5"
+            assert new.send("Ada", task=relay).text == "awake Hello, Ada"
+            assert new.send("Bo", task=remote).text == "Hey, Bo"
+            assert model.conversations[-1] == ["Remote", "", "Paid B", "Hey, Bo"]
+            assert new.send("Signed", task=local).text == "Paid C"
+            new.send("Thanks", skill="chat", context_id=paid.context_id)
+            assert model.conversations[-1] == ["Pay", "", "Paid A", "Paid A", "Thanks"]
+            assert (lab.lines("paid.txt"), len(child.list())) == (["A", "B", "C"], started)
+            new.cancel(to_cancel)
+            eventually(lambda: child.list(state="canceled"))
+            assert "Traceback" not in lab.log

@@ -3,28 +3,17 @@
 import asyncio
 import json
 import runpy
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from threading import Event
 
 import pytest
 
-from agent_tests.model_server import ModelServer, delta, events, refuses, says
+from agent_tests.model_server import ModelServer, calls, delta, events, piece, refuses, says
 from flask_a2a import Failed, File, InputRequired, Rejected, Turn, discover
 from flask_a2a.llm import Model
 from flask_a2a.testing import connect
 from support.servers import ROOT, eventually, free_port
-
-
-def piece(index, name=None, arguments="", id=None):
-    call = {"index": index, "id": id, "function": {"name": name, "arguments": arguments}}
-    return {"choices": [{"index": 0, "delta": {"tool_calls": [call]}}]}
-
-
-def calls(*pairs, before=()):
-    pieces = [
-        piece(at, name, each if isinstance(each, str) else json.dumps(each), f"call-{at}")
-        for at, (name, each) in enumerate(pairs)
-    ]
-    return events(*map(delta, before), *pieces, delta(None, "tool_calls"))
 
 
 @pytest.fixture
@@ -424,14 +413,96 @@ def test_an_emoji_that_is_split_over_two_chunks_is_put_together(chat, server):
     assert json.loads(results(server)[0])["word"] == "😀"
 
 
-def test_a_turn_that_is_canceled_stores_none_of_its_calls(chat, server):
-    def slow(turn: Turn):
-        turn.sleep(60)
+def cancel(agent, task_id):
+    agent.cancel(task_id)
 
-    server.script(calls(("add", {"a": 2}), ("slow", {})))
-    agent = chat(add, slow)
-    for update in agent.stream("Add", context_id="c"):
-        if update.message == "Calling slow":
-            agent.cancel(update.task_id)
-    agent.send("Again", context_id="c")
-    assert results(server) == []
+
+def shut_down(agent, task_id):
+    for turn in agent._turns.copy():
+        turn.shut_down()
+
+
+def time_out(agent, task_id):
+    eventually(lambda: "timed out" in agent.get(task_id).message)
+
+
+@pytest.mark.parametrize("end", [cancel, shut_down, time_out])
+def test_a_tool_that_finished_is_seen_in_later_turns_however_its_own_ended(make_agent, server, end):
+    app, model, may_return = make_agent(task_timeout=2), Model(base_url=server.url), Event()
+    begun = []
+
+    def pay(order: str):
+        begun.append(order)
+        may_return.wait(20 if order == "B" else 0)
+        return f"Paid {order}"
+
+    app.skill(id="chat")(lambda turn: model.chat(turn, "Be kind.", [pay]))
+    server.script(calls(*(("pay", {"order": order}) for order in "ABC")))
+    with connect(app) as agent:
+        task = agent.send("Pay", context_id="c", wait=False)
+        eventually(lambda: "B" in begun)
+        end(agent, task.id)
+        may_return.set()
+        eventually(lambda: not agent._turns)
+        agent.send("Again", context_id="c")
+    assert begun == ["A", "B"]
+    assert results(server)[:2] == ["Paid A", "Paid B"] and "not completed" in results(server)[2]
+
+
+@pytest.fixture
+def paid():
+    return []
+
+
+@pytest.fixture(params=["confirm", "confirm on a thread", "its own question"])
+def refund(request, paid):
+    def confirming(order: str, turn: Turn):
+        if not turn.confirm(f"Refund {order}?"):
+            return "Refused"
+        return turn.step("pay", lambda: paid.append(order) or f"Paid {order}")
+
+    def on_a_thread(order: str, turn: Turn):
+        with ThreadPoolExecutor() as pool:
+            return pool.submit(confirming, order, turn).result()
+
+    def asking(order: str, turn: Turn):
+        if turn.text not in ("yes", "no"):
+            raise InputRequired(f"Refund {order}?")
+        return paid.append(order) or f"Paid {order}" if turn.text == "yes" else "Refused"
+
+    tool = {"confirm": confirming, "confirm on a thread": on_a_thread}.get(request.param, asking)
+    tool.__name__ = "refund"
+    return tool
+
+
+@pytest.mark.parametrize("second", ["B2", "A1"])
+def test_two_calls_of_a_tool_need_two_approvals(chat, server, refund, paid, second):
+    server.script(calls(("refund", {"order": "A1"}), ("refund", {"order": second})))
+    agent = chat(refund)
+    asked = agent.send("Refund both")
+    assert (asked.message, paid) == ("Refund A1?", [])
+    assert (agent.send("yes", task=asked).message, paid) == (f"Refund {second}?", ["A1"])
+    assert agent.send("no", task=asked).state == "completed"
+    assert (paid, results(server)) == (["A1"], ["Paid A1", "Refused"])
+
+
+def test_a_chat_before_an_approval_is_not_held_again(make_agent, server):
+    app, model = make_agent(), Model(base_url=server.url)
+
+    @app.skill
+    def draft(turn):
+        first, second = ("".join(model.chat(turn, each, [add])) for each in ("Draft.", "Shorten."))
+        return f"{first}|{second}|{turn.confirm(f'Send {second}')}"
+
+    server.script(calls(("add", {"a": 2}), before=["Hm."]), says("It is 3."), says("3."))
+    with connect(app) as agent:
+        assert agent.send("yes", task=agent.send("hi")).text == "Hm.\n\nIt is 3.|3.|True"
+    assert len(server.requests) == 3
+
+
+def test_a_tools_question_about_a_field_goes_to_the_model(chat, server):
+    def book(time: str):
+        raise InputRequired(f"{time} is full.", field="time")
+
+    server.script(calls(("book", {"time": "20:00"})))
+    assert chat(book).send("hi").text == "Error: 20:00 is full."

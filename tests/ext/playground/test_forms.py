@@ -151,3 +151,22 @@ def test_the_table_agents_question_is_a_menu_of_columns(playground, site):
     field(playground.task, "column").select_option(label="Sales")
     playground.task.locator("form").get_by_role("button").click()
     expect(playground.answer).to_contain_text("The sum is: 250")
+
+
+@pytest.mark.parametrize(("answer", "state"), [("Yes", "completed"), ("No", "rejected")])
+def test_an_approval_has_a_button_for_yes_and_one_for_no(playground, site, answer, state):
+    playground.open(f"{site}/refund")
+    playground.send("A1")
+    expect(playground.task.locator(".yes-or-no button")).to_have_text(["Yes", "No"])
+    playground.press(answer)
+    playground.reaches(state)
+
+
+def test_an_optional_field_that_is_asked_about_may_be_left_empty(playground, site):
+    playground.open(f"{site}/loan")
+    playground.send("I need a loan")
+    expect(playground.task.locator("label")).to_have_text(["amount *", "rate *", "years"])
+    field(playground.task, "amount").fill("200000")
+    field(playground.task, "rate").fill("4.5")
+    playground.press("Answer")
+    expect(playground.answer).to_contain_text("over 30 years")
