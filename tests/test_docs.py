@@ -75,6 +75,14 @@ def test_the_authoring_pages_skill_asks_and_remembers(tmp_path):
         assert agent.send("iced", task=agent.send("green tea")).text == "One iced green tea."
 
 
+def test_the_journal_pages_skill_asks_and_pays(tmp_path):
+    (tmp_path / "shop.py").write_text(
+        next(BLOCK.finditer((ROOT / "docs/journal.md").read_text()))[4]
+    )
+    with connect(runpy.run_path("shop.py")["app"]) as agent:
+        assert agent.send("yes", task=agent.send("A1")).text == "Refunded A1."
+
+
 def test_each_example_of_a_bundled_agent_gets_the_answer_that_is_shown(serve):
     row = r"^\| \[?(\w+)\S* \| \d+ \| `\w+` \| `(.*)` \| `(.*)` \|$"
     examples = re.findall(row, (ROOT / "docs" / "agents.md").read_text(), re.M)

@@ -1,4 +1,4 @@
-"""How our costs grow with streams and chunks, and what waiting costs."""
+"""How our costs grow with streams, chunks and steps, and what waiting costs."""
 
 import asyncio
 import resource
@@ -6,7 +6,7 @@ import time
 from statistics import median
 
 from bench import load
-from bench.contenders import serving
+from bench.contenders import WORKLOAD, serving
 from support.servers import LAB
 from support.wire import Caller, state, text
 
@@ -60,6 +60,27 @@ def chunks():
     )
 
 
+def steps():
+    def cost_of(server, count):
+        """For each of 3,000 steps: the CPU and the time, less those of tasks with no step."""
+
+        def measure(steps_in_each):
+            cpu, began = load.cpu_seconds(server), time.perf_counter()
+            for _ in range(3000 // count):
+                task = Caller(server.url).send(str(steps_in_each), skill="steps")
+                assert text(task) == str(steps_in_each)
+            return load.cpu_seconds(server) - cpu, time.perf_counter() - began
+
+        return [(some - none) / 3 for some, none in zip(measure(count), measure(0), strict=True)]
+
+    with serving(WORKLOAD) as [server]:
+        rounds = [[*cost_of(server, 10), *cost_of(server, 1000)] for _ in range(5)]
+    cpu_few, time_few, cpu_many, time_many = map(median, zip(*rounds, strict=True))
+    for what, few, many in (("CPU", cpu_few, cpu_many), ("Time", time_few, time_many)):
+        figures = f"{few:.2f} and {many:.2f} ms: {many / few:.1f} times"
+        print(f"| {what} for a step, in tasks of 10 and 1,000 steps | {figures} |")
+
+
 def across_processes(**environment):
     """Times from sending a cancel to one process until its event comes out of the other."""
     seconds = []
@@ -86,5 +107,5 @@ def idle(seconds=20):
 
 def growth():
     print("| Measure | Result |\n|---|---|")
-    for measure in (streams, chunks, across_processes, idle):
+    for measure in (streams, chunks, steps, across_processes, idle):
         measure()

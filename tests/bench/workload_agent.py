@@ -39,6 +39,11 @@ def report(turn):
     return "Done"
 
 
+@app.skill
+def steps(turn):
+    return str(sum(turn.step(f"step {number}", abs, -1) for number in range(int(turn.text))))
+
+
 @app.skill(input_modes=["*/*"])
 def checksum(turn):
     return str(zlib.crc32(turn.files[0].content))
