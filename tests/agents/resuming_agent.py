@@ -4,12 +4,14 @@ import asyncio
 import os
 import signal
 import time
+from functools import cache
 from pathlib import Path
 
 from flask_a2a import Agent, Turn, discover
 from flask_a2a.llm import Model
 
 app = Agent(__name__, "Resuming Agent")
+discover_once = cache(discover)
 
 
 def note(turn, word):
@@ -72,7 +74,10 @@ def shorter_the_second_time(turn):
 @app.skill(resume=True)
 def gated(turn):
     """Its second step comes after a wait in which it hears nothing."""
-    yield turn.step("first", note, turn, "first")
+    first = turn.step("first", note, turn, "first")
+    yield first[:2]
+    yield first[2:]
+    turn.progress("At the gate")  # This stores any buffered chunk too.
     note(turn, f"pid-{os.getpid()}")
     while not Path("open").exists():
         time.sleep(0.02)
@@ -87,8 +92,15 @@ def approved(turn: Turn, order: str):
     return f"{order} {turn.confirm('Once more?')}"
 
 
+@app.skill
+async def busy(turn):
+    for number in range(30):
+        yield turn.step(f"plain {number}", str, "a")
+        yield await turn.step(f"awaited {number}", asyncio.sleep, 0, "b")
+
+
 def relay(turn):
-    child = discover(os.environ["CHILD"])
+    child = discover_once(os.environ["CHILD"])
     return child.ask(turn, turn.text, skill=turn.metadata.get("ask")).text
 
 

@@ -326,3 +326,33 @@ def test_the_example_in_the_docs_keeps_its_task_while_the_other_agent_is_down(ho
         hotel.replies["SendMessage"] = script.task("COMPLETED", "Booked.")
         done = agent.send("3", task=asked)
     assert (done.text, hotel.asked.count("CancelTask")) == ("Booked.", 0)
+
+
+def test_asks_that_overlapped_are_not_given_each_others_results(parent, child):
+    def relay(turn):
+        with ThreadPoolExecutor() as pool:
+            jobs = []
+            for seconds in ("0.6", "0.5") if turn.history else ("0.5", "0.6"):
+                jobs.append(pool.submit(child.ask, turn, seconds, skill="blocking"))
+                turn.sleep(0.2)
+        return [[job.result().text for job in jobs], turn.confirm("Go?")]
+
+    agent = parent(relay)
+    with pytest.raises(TypeError, match="Use ask_all"):
+        agent.send("yes", task=agent.send("hi"))
+
+
+def test_a_yes_to_our_own_question_is_no_approval_for_the_other_agent(parent, make_agent):
+    app = make_agent("Eraser")
+    app.skill(id="erase")(lambda turn: str(turn.confirm("Delete all?")))
+
+    def relay(turn):
+        if turn.text == "no":
+            raise InputRequired("Are you still there?")
+        return eraser.ask(turn, "hi").text
+
+    with connect(app) as eraser:
+        agent = parent(relay)
+        asked = agent.send("no", task=agent.send("hi"))
+        assert agent.send("yes", task=asked).message == "Delete all?"
+        assert agent.send(data={"confirm": False}, task=asked).text == "False"

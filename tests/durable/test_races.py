@@ -83,7 +83,7 @@ def test_a_holder_gets_time_to_reconnect_from_when_the_store_is_back(
     monkeypatch.setattr(recovery, "LONGEST_GAP_SECONDS", 60 if raises else 0.5)
     monkeypatch.setattr(recovery, "RECONNECT_SECONDS", 1)
     tasks = make_agent(lease_seconds=3600).mount.tasks
-    judge = recovery.Recovery(tasks.runner, sender=None)
+    judge = recovery.Recovery(tasks.runner)
     judge.check()
     if raises:
         with monkeypatch.context() as down, pytest.raises(StoreUnavailable):

@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -206,7 +207,6 @@ def test_a_task_that_is_lost_during_an_ask_cancels_the_other(serve, child):
 
 
 TWO_QUESTIONS = """
-import time
 from pathlib import Path
 from flask_a2a import Agent
 
@@ -223,16 +223,44 @@ def pay(turn):
 
 
 @external
-def test_a_resumed_ask_does_not_send_its_answer_again(serve, tmp_path):
+@pytest.mark.parametrize("is_down", [False, True])
+def test_a_resumed_ask_does_not_send_its_answer_again(serve, tmp_path, is_down):
     (tmp_path / "bank.py").write_text(TWO_QUESTIONS)
-    bank = discover(serve("bank.py").url)
-    first = serve(AGENT, CHILD=bank.url, A2A_LEASE_SECONDS=2)
+    bank = discover((its_server := serve("bank.py")).url)
+    first, second = (serve(AGENT, CHILD=bank.url, A2A_LEASE_SECONDS=4) for _ in range(2))
+    discover(second.url).send("hi", skill="relay")  # From now on it needs no card.
     asked = (agent := discover(first.url)).send("hi", skill="relay")
     next(each for each in agent.stream("yes", task=asked) if "Paying" in each.message)
     first.stop()
     Path("open").touch()
     eventually(lambda: bank.list()[0].message == "Pay B?")
+    if is_down:
+        its_server.stop()
 
-    agent = discover(serve(AGENT, CHILD=bank.url).url)
-    assert list(agent.subscribe(asked))[-1].message == "Pay B?"
-    assert agent.send("no", task=asked).text == "True False"
+    last = list((agent := discover(second.url)).subscribe(asked))[-1]
+    if is_down:  # To ask "Pay A?" again would take the yes for B.
+        assert last.state == "failed" and "Bank could not do its part" in last.message
+    else:
+        assert (last.message, agent.send("no", task=asked).text) == ("Pay B?", "True False")
+
+
+@external
+def test_a_caller_who_streams_through_a_crash_is_given_each_word_once(tmp_path):
+    with deploy("sqlite", tmp_path, agent=AGENT, A2A_LEASE_SECONDS=2) as lab:
+        doomed, survivor = map(discover, lab.urls)
+        task = doomed.send("hi", skill="gated", wait=False)
+        pid_at_the_gate(task.id)
+        updates = survivor.subscribe(task)
+        given = next(updates).text
+        lab.servers[0].stop()
+        Path("open").touch()
+        assert given + "".join(each.text for each in updates) == "firstsecond"
+
+
+@external
+def test_async_steps_beside_quick_chunks_do_not_hang_under_gevent(tmp_path):
+    with deploy("postgresql-gevent", tmp_path, servers=1, agent=AGENT) as lab:
+        agent = discover(lab.urls[0])
+        with ThreadPoolExecutor(12) as pool:
+            sent = [pool.submit(agent.send, "hi", skill="busy", timeout=60) for _ in range(12)]
+        assert {each.result().text for each in sent} == {"ab" * 30}

@@ -506,3 +506,44 @@ def test_a_tools_question_about_a_field_goes_to_the_model(chat, server):
 
     server.script(calls(("book", {"time": "20:00"})))
     assert chat(book).send("hi").text == "Error: 20:00 is full."
+
+
+def test_a_yes_that_came_before_the_chat_is_shown_to_no_tool(make_agent, server, refund, paid):
+    app, model = make_agent(), Model(base_url=server.url)
+    app.skill(id="chat")(lambda turn: turn.confirm("Go?") and model.chat(turn, "-", [refund]))
+    server.script(calls(("refund", {"order": "A1"})))
+    with connect(app) as agent:
+        assert (agent.send("yes", task=agent.send("hi")).message, paid) == ("Refund A1?", [])
+
+
+def test_a_tools_question_may_be_put_in_other_words(make_agent, server):
+    app, model = make_agent(), Model(base_url=server.url)
+
+    def sign(turn: Turn):
+        if not turn.history:
+            raise InputRequired("Sign here.")
+        return turn.text
+
+    @app.skill
+    def shop(turn):
+        try:
+            yield from model.chat(turn, "Be kind.", [sign])
+        except InputRequired as question:
+            raise InputRequired(f"Shop: {question}") from None
+
+    server.script(calls(("sign", {})))
+    with connect(app) as agent:
+        agent.send("Ada", task=agent.send("hi"))
+    assert results(server) == ["Ada"]
+
+
+def test_a_tools_file_counts_once_towards_the_output_limit(make_agent, server):
+    app, model = make_agent(max_output_bytes=100_000), Model(base_url=server.url)
+
+    def report():
+        return File("x" * 45_000)
+
+    app.skill(id="chat")(lambda turn: model.chat(turn, "Be kind.", [report]))
+    server.script(calls(("report", {})))
+    with connect(app) as agent:
+        assert agent.send("hi").state == "completed"

@@ -4,7 +4,7 @@ import asyncio
 import json
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from decimal import Decimal
 from threading import Event
 
@@ -166,6 +166,56 @@ def test_an_async_function_is_awaited_also_when_its_result_is_stored(agent_of, d
 
     assert converse(agent_of(skill), "hi", "yes").data == ["A", "B", "1", True]
     assert sorted(done) == ["A", "B"]
+
+
+def test_a_question_waits_for_a_step_that_is_running_beside_it(agent_of, done):
+    async def skill(turn):
+        has_begun = asyncio.Event()
+
+        async def pay():
+            has_begun.set()
+            done.append(await asyncio.sleep(0.3, "paid"))
+
+        async def ask():
+            if turn.text == "hi":
+                await has_begun.wait()
+            return turn.confirm("Mail?")
+
+        return await asyncio.gather(turn.step("pay", pay), ask())
+
+    assert (converse(agent_of(skill), "hi", "yes").data, done) == ([None, True], ["paid"])
+
+
+def test_an_async_step_that_is_over_the_limit_fails_its_task(agent_of):
+    async def skill(turn):
+        return await turn.step("a", asyncio.sleep, 0, "x" * 20_000)
+
+    assert "OUTPUT_BYTES" in agent_of(skill, {"max_output_bytes": 10_000}).send("hi").message
+
+
+def test_a_step_that_is_tried_again_asks_again_and_repeats_no_inner_step(agent_of, done):
+    def charge(turn, card):
+        turn.step("hold", done.append, "held")
+        if turn.confirm("Charge it?") and card == "A":
+            raise LookupError
+
+    def skill(turn):
+        for card in "AB":
+            with suppress(LookupError):
+                return [card, turn.step("charge", charge, turn, card)]
+
+    agent = agent_of(skill)
+    assert (asked := converse(agent, "hi", "yes")).message == "Charge it?"
+    assert (agent.send("yes", task=asked).data, done) == (["B", None], ["held"])
+
+
+def test_a_thread_whose_step_is_not_known_cannot_ask(agent_of):
+    def on_a_thread(turn):
+        with ThreadPoolExecutor() as pool:
+            return pool.submit(turn.confirm, "Go?").result()
+
+    with pytest.raises(TypeError, match="A thread cannot use confirm"):
+        agent_of(lambda turn: turn.step("a", on_a_thread, turn)).send("hi")
 
 
 def test_without_a_task_a_step_runs_and_the_rest_is_refused(agent_of, make_agent):

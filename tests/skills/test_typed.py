@@ -311,7 +311,13 @@ def test_pairs_are_read_as_people_type_them(forecast, sent):
     [
         *['{"citty": "Paris"}', '{"city": "Paris", "days": 5,}', "{'city': 'Paris'}"],
         *['```\n{"city": "Paris"}\n```', "city: Paris (days: 5)", "city=Paris&days=5"],
-        *["Paris, days: 5", "city: a trip of several days: 5"],
+        *[
+            "Paris, days: 5",
+            "Paris\n  days: 5",
+            "Paris days=5",
+            "city:",
+            "city: a trip of several days: 5",
+        ],
     ],
 )
 def test_a_text_field_does_not_swallow_what_was_meant_as_fields(forecast, sent):
@@ -372,7 +378,7 @@ def test_a_number_must_be_finite_in_a_dataclass_too(agent, sent):
     @agent.skill
     def measure(box: Box) -> str: ...
 
-    assert "valid size: it is not a finite number" in said(agent.send(sent))
+    assert "valid size: input should be a finite number" in said(agent.send(sent))
 
 
 def test_data_fills_fields_also_while_a_file_is_asked_for(agent):

@@ -5,7 +5,7 @@ import tracemalloc
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import date, time
-from typing import Annotated
+from typing import Annotated, Literal
 
 import pytest
 from hypothesis import given, settings
@@ -93,7 +93,9 @@ def test_after_words_that_filled_nothing_each_default_is_asked_for(agent_of, sen
     assert agent.send(data={}).text == "30 False"
 
 
-@pytest.mark.parametrize("sent", ["dry run only", "days: 7 as a dry run"])
+@pytest.mark.parametrize(
+    "sent", ["dry run only", "simulate", "days: 7 as a test", "days=7;dry-run", {"days": "7 dry"}]
+)
 def test_words_that_are_refused_as_a_value_filled_nothing(agent_of, sent):
     def purge(days: int, dry_run: bool = False) -> str: ...
 
@@ -103,7 +105,18 @@ def test_words_that_are_refused_as_a_value_filled_nothing(agent_of, sent):
 def test_words_beside_data_are_not_dropped_for_a_default(agent_of):
     assert asked(agent_of(purge).send("as a dry run", data={"days": 7})) == ["dry_run"]
     updates = list(agent_of(mail).stream("Hurry", data={"to": "a", "body": "b"}))
-    assert any("'Hurry'" in each.message for each in updates) and updates[-1].task.data
+    assert any("'Hurry'" in each.message for each in updates) and updates[-1].task.data == [
+        "a",
+        "b",
+    ]
+
+
+def test_a_value_may_hold_a_sign_or_be_quoted(agent_of):
+    def save(path: str, note: str | None) -> list:
+        return [path, note]
+
+    assert agent_of(save).send('path: C:\\temp, note: "null"').data == ["C:\\temp", "null"]
+    assert agent_of(save).send("path: x=1 note: null").data == ["x=1", None]
 
 
 def test_default_keeps_that_of_a_text_field_too(agent_of):
@@ -245,6 +258,18 @@ def test_a_question_uses_the_fields_title_or_description_and_its_example(agent_o
 # Values.
 
 
+class Inner(BaseModel, populate_by_name=True, strict=True):
+    kind: Literal["inner"]
+    size: float = Field(0, alias="Size")
+    day: date | None = None
+    style: dict = {"type": "int"}
+
+
+class Other(BaseModel):
+    kind: Literal["other"]
+    size: str
+
+
 @dataclass
 class Line:
     price: float = 1
@@ -252,6 +277,10 @@ class Line:
     day: date | None = None
     label: float | str = ""
     pair: tuple[bool, float] = (True, 1)
+    by_day: dict[date, int] | None = None
+    inner: Inner | Other | None = None
+    level: Literal[1, 2] = 1
+    within: "Line | None" = None
 
 
 class Order(BaseModel):
@@ -267,6 +296,10 @@ MISREAD = [
     *({"count": each} for each in (True, "2.000")),
     *({"day": each} for each in ("2026", 0, "86400")),
     {"pair": [True, True]},
+    {"by_day": {"0": 1}},
+    {"level": True},
+    {"within": {"price": "NaN"}},
+    *({"inner": {"kind": "inner", "size": each}} for each in ("NaN", True)),
 ]
 
 
@@ -284,6 +317,7 @@ def test_a_value_is_checked_alike_at_any_depth_and_for_a_tool(agent_of, line):
 
 def test_what_a_field_allows_is_taken(agent_of):
     line = {"price": "2.5", "day": "2026-01-31", "label": "NaN", "pair": [False, 2]}
+    line["inner"] = {"kind": "inner", "Size": 2, "day": "2026-01-31"}
     assert agent_of(order).send(data=with_line(line)).text == "'NaN'"
 
 
@@ -296,7 +330,7 @@ class Readings(BaseModel):
     ("content", "outcome", "megabytes"),
     [
         (lambda: f'note: "{"x" * 15_000_000}"', "completed", 200),
-        (lambda: [{"data": {"numbers": ["a"] * 360_000}}], "input-required", 40),
+        (lambda: [{"data": {"numbers": [1] * 5000 + [-1] * 360_000}}], "input-required", 40),
         (lambda: [{"data": {"numbers": [1] * 360_000}}], "completed", 40),
     ],
     ids=["a long quoted value", "a long list of wrong items", "a long list"],

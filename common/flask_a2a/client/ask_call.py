@@ -34,16 +34,16 @@ class AskCall:
         _start_thread(lambda: self._follow(self._send(), news))
 
     def resume(self, task_id: str, question: Json | None, news: "News") -> None:
-        """After a restart. An answer is sent again only if the task still has the same question."""
+        """After a restart. An answer counts as taken, unless the task still has that question."""
 
         def updates() -> Iterator[Update]:
             if question and self._agent.get(task_id).to_wire()["status"] == question:
+                self.was_taken = False
                 yield from self._send()
             else:
-                self.was_taken = True
                 yield from self._agent.poll(task_id, timeout=self._timeout)
 
-        self.task_id = task_id
+        self.task_id, self.was_taken = task_id, True
         _start_thread(lambda: self._follow(updates(), news))
 
     def _follow(self, updates: Iterator[Update], news: "News") -> None:

@@ -6,8 +6,10 @@ Each ask has an entry in the journal, which is found again by the order of the a
 - `message_id`: that of the last message to it, and `is_under_way` until that one's turn is over.
 - `waiting`: the id of the other task for as long as that is unfinished, and how to reach it.
 - `reply`: the other task as its last turn left it. Or `ended`: how the ask failed.
+- `digest`: that of the message, if asks overlapped. Then another may come to this entry next time.
 """
 
+import hashlib
 import queue
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -16,7 +18,8 @@ from typing import Any
 from ..core.errors import A2AError, Fault
 from ..core.model import INTERRUPTED, Part, State
 from ..core.turn import AuthRequired, Failed, InputRequired, Misuse, Rejected, Stopped, TurnEnded
-from ..core.wire import Json, new_id
+from ..core.wire import Json, new_id, write_json
+from ..skills import confirm
 from ..skills.journal import ASK
 from ..skills.turn import Turn
 from . import leftovers
@@ -31,7 +34,7 @@ from .results import RemoteTask, run_together
 ASKED_BY = "flask_a2a.askedBy"
 LONGEST_CHAIN = 10
 SEND_ARGUMENTS = {"text", "data", "files", "metadata", "context_id", "timeout"}
-OUT_OF_ORDER = "Asks that overlap have no order, so a question could not be answered. Use ask_all."
+OUT_OF_ORDER = "Asks that overlap have no order, so a later turn cannot find them. Use ask_all."
 
 
 def ask_together(turn: Turn, jobs: Sequence[tuple[Calls, Json]]) -> list[RemoteTask]:
@@ -77,15 +80,18 @@ class Ask:
         self._skill = message.get("skill") or (agent.skills[0].id if agent.skills else "")
         self._entry: Json = turn._journal.get(key) or {}
         self._call: AskCall | None = None
+        self._digest = ""
         self._trouble = ""  # Why the agent did not take the caller's answer.
 
     def check_entry(self) -> None:
         """Raises what this ask raised in an earlier turn, or an author's slip."""
         entry, name = self._entry, self._agent.name
+        if isinstance(files := self._message.get("files"), Iterator):
+            self._message["files"] = list(files)
         if not entry:
-            if isinstance(files := self._message.get("files"), Iterator):
-                self._message["files"] = list(files)
-            send_params(**Json(text=None) | self._message)
+            self._digest = self._digest_of_message()
+        elif entry.get("digest") and entry["digest"] != self._digest_of_message():
+            raise Misuse(OUT_OF_ORDER)
         elif (entry["name"], entry["skill"]) != (name, self._skill):
             raise Failed(
                 f"This task asked {entry['name']} before its question, and now asks {name} in "
@@ -94,7 +100,13 @@ class Ask:
         elif ended := entry.get("ended"):
             raise (Rejected if ended["state"] == State.REJECTED else Failed)(ended["words"])
 
+    def _digest_of_message(self) -> str:
+        parts = send_params(**Json(text=None) | self._message).message.parts
+        return hashlib.sha256(write_json([each.to_wire() for each in parts])).hexdigest()
+
     def _save(self, **changes: Any) -> None:
+        if self._digest and self._turn._journal.asks_overlapped:
+            changes["digest"] = self._digest
         self._entry |= {"name": self._agent.name, "skill": self._skill, **changes}
         self._turn._journal.replace(ASK, self._key, self._entry)
 
@@ -102,7 +114,8 @@ class Ask:
         """Sends the message or the caller's answer, or goes on with one that was cut off."""
         turn, entry, message = self._turn, self._entry, self._message
         answer_id, was_cut_off = turn._journal.take_answer(self._key), entry.get("is_under_way")
-        if entry and not was_cut_off and answer_id in (None, entry.get("message_id")):
+        has_new_answer = answer_id not in (None, entry.get("message_id"))
+        if entry and not was_cut_off and not has_new_answer:
             return None
         if answer_id:
             message = {"text": turn.text or None, "data": turn.data, "files": turn.files}
@@ -187,11 +200,13 @@ class Ask:
             return Failed(
                 f"{name} has a question, which a skill with task=False cannot put: {words}"
             )
-        self._turn._journal.await_answer(self._key)
         kind = AuthRequired if task.state is State.AUTH_REQUIRED else InputRequired
         ending: TurnEnded = kind(self._trouble + words)
         data = [part.data for part in task._said if isinstance(part.data, dict)]
         ending.data = data[0] if data else None  # Such as the schema of a form.
+        if ending.data == {"schema": confirm.SCHEMA}:
+            return self._turn._journal.approval(self._key, ending)
+        self._turn._journal.await_answer(self._key)
         return ending
 
     def abandon(self, cause: BaseException, is_for_good: bool) -> None:

@@ -36,6 +36,7 @@ class Tracker:
         self._messaged: list[Part] = []  # Some servers stream a Message for each chunk.
         self._unjoined: dict[str, list[Part]] = {}
         self._given: dict[str | None, list[str]] = {}  # By artifact. None is for all other text.
+        self._ahead: dict[str | None, str] = {}  # What was given, and is coming a second time.
         self._last_given: list[str] | None = None
 
     @property
@@ -125,6 +126,12 @@ class Tracker:
     def _new_text(self, artifact_id: str | None, text: str, append: bool) -> str:
         given = self._given.setdefault(artifact_id, [])
         continues = self._last_given is None or self._last_given is given
+        if ahead := self._ahead.pop(artifact_id, "") if append else "".join(given):
+            if ahead.startswith(text):  # A resumed task streams its artifact again from the start.
+                self._ahead[artifact_id] = ahead[len(text) :]
+                return ""
+            text, append = "".join(given)[: -len(ahead)] + text, False
+        self._ahead.pop(artifact_id, None)
         if not append and text.startswith(before := "".join(given)):
             text = text[len(before) :]
         elif not append:  # The artifact was replaced, so it starts again on a line of its own.

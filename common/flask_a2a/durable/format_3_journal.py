@@ -17,6 +17,7 @@ def convert(task_id: str, old: Json, messages: Callable[[], list[Any]]) -> tuple
     kept: Json = {}
     entries: list[Entry] = []
     chat_keys: dict[str, str] = {}  # By a chat's old id.
+    question = {"id": new_id(), "is_owed": True, "in_a_row": 1}
 
     def add(kind: str, key: str, value: Json) -> None:
         entries.append(Entry(len(entries), kind, key, json.dumps(value)))
@@ -31,15 +32,18 @@ def convert(task_id: str, old: Json, messages: Callable[[], list[Any]]) -> tuple
             entry = {"chat": key, "turn": turn, "message": message, "origins": origins}
             add("chat", f"{key}{position}/", entry)
         if chat.get("is_paused"):
-            question = {"key": f"{key}{len(chat['steps'])}/", "id": new_id()}
-            kept |= {"request": request, "question": question}
+            in_a_row = (chat["until"] - chat["after"]) // 2 + 1  # Each is a question and an answer.
+            kept["question"] = question | {
+                "key": f"{key}{len(chat['steps'])}/",
+                "in_a_row": in_a_row,
+            }
 
     for old_key, ask in old.get("asks", {}).items():  # As "0" or, within a tool, "CHAT-1:0".
         call, _, ordinal = old_key.rpartition(":")
         chat_id, _, place = call.rpartition("-")
         scope = f"{chat_keys.get(chat_id, chat_id)}{place}/" if call else ""
         if ask.pop("was_asked", False):
-            kept["question"] = {"key": f"{scope}ask {ordinal}/", "id": new_id(), "is_ask": True}
+            kept["question"] = kept.get("question", question) | {"key": f"{scope}ask {ordinal}/"}
         if ask:
             add("ask", f"{scope}ask {ordinal}/", ask)
 
@@ -56,5 +60,6 @@ def _form(old: Json, is_for_journal: bool, messages: Callable[[], list[Any]]) ->
         form["own_question"] = "input-required"
     if ids := old.get("files_in"):
         sent = [each.get("parts", []) for each in messages() if each.get("messageId") in ids]
-        form["files"] = [[part for part in parts if part.keys() & {"raw", "url"}] for parts in sent]
+        files = ([part for part in parts if part.keys() & {"raw", "url"}] for parts in sent)
+        form["files"] = [each for each in files if each]  # Pasted text is no file any more.
     return form

@@ -60,7 +60,6 @@ class Node:
         self.queue = queue_class(settings)(self.runner)
         self.runner.on_slot_freed = self.queue.slot_freed
         self.runner.on_queued_again = self.queue.put
-        self._sender = sender
 
     def start(self) -> None:
         """Each group of jobs has a thread, so that a slow broker or purge cannot cost a lease."""
@@ -69,7 +68,7 @@ class Node:
         repeat(poller.POLL_SECONDS, news.poll, name="poller", when=news.has_work)
         repeat(chunks.SECONDS_BETWEEN_COMMITS, writer.flush, name="chunks", when=writer.has_work)
         seconds = min(settings.lease_seconds / 4, 1)
-        repeat(seconds, Recovery(self.runner, self._sender).check)
+        repeat(seconds, Recovery(self.runner).check)
         repeat(seconds, self.queue.tend, partial(queries.purge, self.store, settings.keep_tasks))
 
     def check_health(self) -> None:

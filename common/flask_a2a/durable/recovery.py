@@ -23,10 +23,7 @@ RECONNECT_SECONDS = 3 * BUSY_SECONDS
 
 
 class Recovery:
-    """`sender` is for the signals."""
-
-    def __init__(self, runner: Runner, sender: object) -> None:
-        self._sender = sender
+    def __init__(self, runner: Runner) -> None:
         self._runner, self._store, self._settings = runner, runner.store, runner.settings
         self._lapsed_last_time: set[str] = set()
         self._ended_last_time: set[DurableTurn] = set()
@@ -105,4 +102,4 @@ class Recovery:
         if append.seq and append.state is State.SUBMITTED:
             self._runner.on_queued_again(append.log.id)
         elif append.seq:
-            signals.task_failed.send(self._sender, task_id=append.log.id)
+            signals.task_failed.send(self._runner.sender, task_id=append.log.id)

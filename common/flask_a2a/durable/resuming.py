@@ -24,7 +24,7 @@ MAX_RESUMES = 3
 
 def after_interruption(log: SqlLog, seq: int, notes: Json, cause: str) -> Append:
     """What queues the task again or, if it may not be, fails it with this cause."""
-    if notes.get(RESUMED, MAX_RESUMES) >= MAX_RESUMES:
+    if RESUMED not in notes or notes[RESUMED] >= MAX_RESUMES:
         return Append(log, [notices.notice(log, cause)], seq)
     queued = log.status_event(State.SUBMITTED, notices.QUEUED_AGAIN)
     return Append(log, [queued], seq, notes=notes | {RESUMED: notes[RESUMED] + 1})

@@ -39,7 +39,7 @@ class Runner:
         self.grace_ends_at = math.inf
         self.on_slot_freed: Callable[[], None] = lambda: None
         self.on_queued_again: Callable[[str], None] = lambda task_id: None
-        self._new_turn, self._sender = new_turn, sender
+        self._new_turn, self.sender = new_turn, sender
         self._threads = Threads()
         self._unfinished: set[DurableTurn] = set()  # Every turn whose skill has not returned.
         self._slots_taken = 0
@@ -94,9 +94,9 @@ class Runner:
 
     def _run(self, turn: DurableTurn) -> None:
         try:
-            signals.turn_started.send(self._sender, turn=turn)
+            signals.turn_started.send(self.sender, turn=turn)
             turn.run()
-            signals.turn_ended.send(self._sender, turn=turn)
+            signals.turn_ended.send(self.sender, turn=turn)
         except Exception:
             logger.exception("The end of task %s could not be stored", turn.log.id)
         finally:

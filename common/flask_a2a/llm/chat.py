@@ -44,15 +44,16 @@ class Chat:
         this_task = [*by_task.pop(turn.task_id, []), turn.message]
         self._turn_number = len(this_task)
         # An answer to the skill's own question starts another chat. Any other answer does not.
-        request = self._journal.request(f"{turn.log.id}.{self._turn_number}")
-        self._key = self._journal.next_key(f"{CHAT} {request}")
+        callers = [at for at, each in enumerate(this_task) if each.role == "user"]
+        request_at = callers[max(len(callers) - 1 - self._journal.answers_in_a_row, 0)]
+        self._request = this_task[request_at]
+        self._key = self._journal.next_key(f"{CHAT} {turn.log.id}.{request_at + 1}")
         entries = self._journal.values(CHAT)
         self._entries = [each for each in entries if each["chat"] == self._key]
         if not self._entries:
             for file in turn.files:
                 file_content(file)  # A new file that cannot be read rejects the task.
         first_turn = self._entries[0]["turn"] if self._entries else self._turn_number
-        self._opening = this_task[first_turn - 1]
         earlier_chats = list(takewhile(lambda each: each["chat"] != self._key, entries))
         self._asked = retold(this_task[:first_turn], earlier_chats)
         before = turn._journals_before(CHAT) if by_task else {}
@@ -168,15 +169,16 @@ class Chat:
         traced = trace_hooks.current.tool_call(name if name in self._tools else None, call["id"])
         # An answer is for the call that asked. Another must not take its "yes" for its own.
         is_answered = self._journal.answered_key.startswith(key)
-        is_later_turn = self._opening is not turn.message
-        shown = turn._showing(self._opening) if is_later_turn and not is_answered else nullcontext()
+        self._journal.take_answer(key)
+        is_later_turn = self._request is not turn.message
+        shown = turn._showing(self._request) if is_later_turn and not is_answered else nullcontext()
         try:
             with traced, shown, self._journal.within_tool(key):
                 return _as_words(self._result_of(call["function"], is_answered))
         except (InputRequired, AuthRequired) as question:
             if isinstance(question, InputRequired) and question.field:  # The model fills those.
                 return f"Error: {question}", []
-            self._journal.asked_by(key, question)
+            self._journal.await_answer(key)
             raise
         except (TurnEnded, UnreadableFile) as ending:
             return f"Error: {ending}", []

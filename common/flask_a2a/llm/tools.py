@@ -17,7 +17,6 @@ from ..skills.async_loop import wait_on_the_loop
 from ..skills.signature import read_tool_roles
 from ..skills.turn import Turn
 from ..skills.typed_fields import Fields
-from ..skills.typed_shape import Problem, Shape
 
 MOST_PROBLEMS = 10
 NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
@@ -86,16 +85,12 @@ def _function_tool(function: Callable[..., Any]) -> Tool:
     def call(turn: Turn, values: Json) -> Any:
         arguments, problems = fields.check(values)
         if problems:
-            raise _not_valid(problems)
+            causes = (f"{'.'.join(path)}: {cause}" for path, cause in problems[:MOST_PROBLEMS])
+            raise Rejected(f"The arguments are not valid. {'; '.join(causes)}.")
         result = roles.call(function, turn, arguments)
         return wait_on_the_loop(result, turn.sleep) if inspect.isawaitable(result) else result
 
     return Tool(name, inspect.getdoc(function) or name, fields.schema, call)
-
-
-def _not_valid(problems: Sequence[Problem]) -> Rejected:
-    causes = (f"{'.'.join(map(str, path))}: {cause}" for path, cause in problems[:MOST_PROBLEMS])
-    return Rejected(f"The arguments are not valid. {'; '.join(causes)}.")
 
 
 def _remote_tool(agent: RemoteAgent, skill: RemoteSkill) -> Tool:
@@ -116,8 +111,6 @@ def _remote_tool(agent: RemoteAgent, skill: RemoteSkill) -> Tool:
 
 def _check_against(schema: Json, values: Json) -> None:
     """The model's own slips go back to it. For a field that it left out, the user is asked."""
-    if problem := Shape([schema], schema.get("$defs", {})).misreading(values):
-        raise _not_valid([problem])
     fields = schema.get("properties", {})
     takes_others = schema.get("additionalProperties", not fields) is not False
     for name, value in values.items():

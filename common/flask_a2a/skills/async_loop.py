@@ -62,7 +62,7 @@ def _start_real_thread(job: Job) -> None:
         _thread.start_new_thread(job, ())
 
 
-def callable_from_the_loop(job: Job) -> Job:
+def callable_from_the_loop(job: Callable[..., None]) -> Callable[..., None]:
     """Under gevent, a job that wakes a greenlet has to run on the real thread that calls this."""
     if not _is_gevent_patched():
         return job

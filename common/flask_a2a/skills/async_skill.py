@@ -6,16 +6,17 @@ an inbox. The turn's own thread takes them from there, and ends the turn in the 
 
 import asyncio
 import contextvars
+import time
 from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from contextlib import aclosing
-from typing import Any
+from typing import Any, cast
 
 from flask import current_app
 
 from ..core.turn import Stopped
 from ..durable.turn import DurableTurn
-from .async_loop import callable_from_the_loop, shared_loop
+from .async_loop import Result, callable_from_the_loop, shared_loop
 
 MAX_CHUNKS_AHEAD = 32  # To wait for the thread at every chunk would double the cost of a stream.
 
@@ -30,6 +31,7 @@ class AsyncCall:
         self._loop = shared_loop()
         self._app_context = current_app.app_context()  # Its teardown then runs on the loop.
         self._wake_thread = callable_from_the_loop(self._notify)
+        self._start_beside = callable_from_the_loop(lambda job: job())
         # Each item is a job for the thread, or else a value and what its yield awaits, if anything.
         self._inbox: deque[Callable[[], None] | tuple[object, asyncio.Future[None] | None]]
         self._inbox = deque()
@@ -91,6 +93,24 @@ class AsyncCall:
         """Has the thread do a job, after what was posted before. Any thread may call this."""
         self._inbox.append(job)
         self._wake_thread()
+
+    def beside_the_turn(self, action: Callable[[], Result]) -> Result:
+        """Calls it on the turn's real thread under gevent, whose locks hang if two share them."""
+        outcome: list[tuple[Any, BaseException | None]] = []
+
+        def job() -> None:
+            try:
+                outcome.append((action(), None))
+            except BaseException as error:
+                outcome.append((None, error))
+
+        self._start_beside(job)
+        while not outcome:
+            time.sleep(0.001)
+        result, error = outcome.pop()
+        if error:
+            raise error
+        return cast(Result, result)
 
     def _start(self) -> None:
         self._task = self._loop.create_task(self._run())

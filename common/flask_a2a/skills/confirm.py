@@ -25,7 +25,7 @@ def confirm(journal: Journal, words: str, message: Message, fields: Json) -> boo
         if (answer := _yes_or_no(message, fields)) is not None:
             return bool(journal.add(CONFIRM, key, answer))
         words = f"Please answer only yes or no. {words}"
-    raise journal.asked_by(key, InputRequired(words, schema=SCHEMA))
+    raise journal.approval(key, InputRequired(words, schema=SCHEMA))
 
 
 def _yes_or_no(message: Message, fields: Json) -> bool | None:

@@ -17,7 +17,7 @@ from functools import partial
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary, proxy
 
-from ..core.turn import Misuse, TurnEnded
+from ..core.turn import Misuse, Stopped, TurnEnded
 from ..core.wire import Json, new_id
 from ..durable import journal as table
 from ..durable.journal import Entry
@@ -25,8 +25,11 @@ from ..durable.turn import DurableTurn
 
 # The kinds of entry. FILES are what a chat's tool gave, which later chats need not read.
 STEP, CONFIRM, ASK, CHAT, FILES = "step", "confirm", "ask", "chat", "files"
-# Two notes in the task's memory. A request is a message that answered nothing in the journal.
-QUESTION, REQUEST = "question", "request"
+QUESTION = "question"  # The note in the task's memory.
+NO_ORDER = (
+    "A thread cannot use confirm, ask or chat while a step runs, since it is not known whether it "
+    "is that step's. Call them from the step's function, or use asyncio.to_thread."
+)
 
 Question = TypeVar("Question", bound=TurnEnded)
 
@@ -36,6 +39,7 @@ class Scope:
     """The skill, a step or one call of a tool. What is inside is numbered apart from the rest."""
 
     key: str = ""
+    steps_outside: int = 0  # How many were running when a tool was called.
     counts: dict[str, int] = field(default_factory=Counter)
     step_names: set[str] = field(default_factory=set)
 
@@ -51,14 +55,19 @@ class Journal:
         self.asks_overlapped = False  # Asks from several threads come in no fixed order.
         self._kept = kept
         self._loaded: dict[str, Entry] | None = {} if is_empty else None
-        self._default_scope = Scope()
+        self._default_scope = Scope()  # For a thread that was started without our context.
+        self._step_scopes: dict[str, Scope] = {}
         self._askers: WeakKeyDictionary[TurnEnded, str] = WeakKeyDictionary()
-        self._waiting_ask: str | None = None
-        self._is_answer_taken = False
-        self._asks_running = 0
+        self._awaiting: str | None = None
+        self._is_answer_taken = self._is_closed = False
+        self._steps_running = self._asks_running = 0
         self._lock = threading.RLock()
 
     # Keys.
+
+    def enter(self) -> None:
+        """For the thread that is about to call the skill."""
+        _scope.set(self._default_scope)
 
     @property
     def _scope(self) -> Scope:
@@ -67,6 +76,8 @@ class Journal:
     def next_key(self, kind: str) -> str:
         with self._lock:
             scope = self._scope
+            if not _scope.get(None) and self._steps_running > scope.steps_outside:
+                raise Misuse(NO_ORDER)
             scope.counts[kind] += 1
             return f"{scope.key}{kind} {scope.counts[kind] - 1}/"
 
@@ -80,20 +91,34 @@ class Journal:
 
     @contextmanager
     def within_step(self, key: str, name: str) -> Iterator[None]:
-        """A step that raises gives its name back, so that it can be tried again."""
-        outer, token = self._scope, _scope.set(Scope(key))
+        """A step that raises can be tried again. Its asks and questions are then new ones."""
+        with self._lock:
+            if self._is_closed:
+                raise Stopped
+            self._steps_running += 1
+        outer, inner = self._scope, self._step_scopes.setdefault(key, Scope(key))
+        token = _scope.set(inner)
         try:
             yield
         except BaseException:
+            inner.step_names.clear()
             outer.step_names.discard(name)
             raise
         finally:
             _scope.reset(token)
+            with self._lock:
+                self._steps_running -= 1
+
+    def close(self) -> bool:
+        """Lets no more steps start. False while one is running, which an answer would repeat."""
+        with self._lock:
+            self._is_closed = not self._steps_running
+            return self._is_closed
 
     @contextmanager
     def within_tool(self, key: str) -> Iterator[None]:
         """Tools run one at a time, so any thread that one starts can be in its scope too."""
-        outer, self._default_scope = self._default_scope, Scope(key)
+        outer, self._default_scope = self._default_scope, Scope(key, self._steps_running)
         token = _scope.set(self._default_scope)
         try:
             yield
@@ -151,10 +176,8 @@ class Journal:
 
     def _new_entry(self, kind: str, key: str, value: object) -> Entry:
         as_json = json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
-        if key not in self._entries:
+        if kind in (STEP, CHAT):  # Files and other agents' replies count when they are passed on.
             self.turn.count_output(len(key) + len(as_json))
-        else:
-            self.turn.count_output(len(as_json) - len(self._entries[key].value.encode()))
         return Entry(len(self._entries), kind, key, as_json.decode())
 
     # Questions.
@@ -164,6 +187,11 @@ class Journal:
         """The key of whatever this turn's message answers. Empty if that is not in the journal."""
         return str(self._kept.get(QUESTION, {}).get("key", ""))
 
+    @property
+    def answers_in_a_row(self) -> int:
+        """How many of the caller's last messages, this one too, answered something in here."""
+        return int(self._kept.get(QUESTION, {}).get("in_a_row", 0))
+
     def take_answer(self, key: str) -> str | None:
         """If this turn's message is for this key, an id for it that outlasts a restart."""
         if key != self.answered_key:
@@ -171,28 +199,26 @@ class Journal:
         self._is_answer_taken = True
         return str(self._kept[QUESTION]["id"])
 
-    def asked_by(self, key: str, question: Question) -> Question:
-        """The answer is for this key only if the skill lets this very exception end its turn."""
-        self._askers.setdefault(question, key)
+    def approval(self, key: str, question: Question) -> Question:
+        """The answer is for this key only if this very exception ends the turn."""
+        self._askers[question] = key
         return question
 
     def await_answer(self, key: str) -> None:
-        """Another agent waits, so the answer is for its ask, in whatever words the skill asks."""
-        self._waiting_ask = key
+        """The next answer is for this key, in whatever words the skill asks, until it takes one."""
+        if not (self._awaited_key() or "").startswith(key):  # An ask within a tool comes first.
+            self._awaiting = key
+
+    def _awaited_key(self) -> str | None:
+        earlier = self._kept.get(QUESTION, {})
+        is_still_owed = earlier.get("is_owed") and not self._is_answer_taken
+        return self._awaiting or (earlier["key"] if is_still_owed else None)
 
     def note_question(self, question: TurnEnded) -> None:
         """For a turn that ends with this question."""
-        earlier = self._kept.pop(QUESTION, {})
-        is_still_owed = earlier.get("is_ask") and not self._is_answer_taken
-        ask = self._waiting_ask or (earlier["key"] if is_still_owed else None)
-        asker = self._askers.get(question, "")
-        if ask and ask.startswith(asker):
-            self._kept[QUESTION] = {"key": ask, "id": new_id(), "is_ask": True}
-        elif asker:
-            self._kept[QUESTION] = {"key": asker, "id": new_id()}
+        approval = self._askers.get(question)
+        if key := approval or self._awaited_key():
+            about = {"is_owed": not approval, "in_a_row": self.answers_in_a_row + 1}
+            self._kept[QUESTION] = {"key": key, "id": new_id(), **about}
         else:
-            self._kept.pop(REQUEST, None)
-
-    def request(self, this_message: str) -> str:
-        """A name for the message that set the skill to work, which later answers do not change."""
-        return str(self._kept.setdefault(REQUEST, this_message))
+            self._kept.pop(QUESTION, None)

@@ -24,18 +24,18 @@ class Step:
             return self._run_async() if stored["was_awaited"] else stored["result"]
         with self._journal.within_step(self._key, self._name):
             result = self._call()
-        # A plain function, such as a lambda, may hand on what an async one gave.
-        return self._finish(result) if inspect.isawaitable(result) else self._store(result)
+            # A plain function, such as a lambda, may hand on what an async one gave.
+            return self._finish(result) if inspect.isawaitable(result) else self._store(result)
 
     async def _run_async(self) -> Any:
-        """The store blocks, so it is used from a thread."""
+        """The store blocks, so an awaited step uses it from a thread."""
         stored = await asyncio.to_thread(self._stored_or_begin)
         return stored["result"] if stored else await self._finish(self._call())
 
     async def _finish(self, work: Awaitable[Any]) -> Any:
         with self._journal.within_step(self._key, self._name):
             result = await work
-        return await asyncio.shield(asyncio.to_thread(self._store, result, was_awaited=True))
+            return await asyncio.shield(asyncio.to_thread(self._store, result, was_awaited=True))
 
     def _stored_or_begin(self) -> Json | None:
         stored: Json | None = self._journal.get(self._key)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, ParamSpec
+from typing import TYPE_CHECKING, Any, NoReturn, ParamSpec
 
 from flask import Flask
 
@@ -90,7 +90,10 @@ class Turn(ResumingTurn):
 
     def use_store(self, action: Callable[[], Result]) -> Result:
         """To wait out an outage on the loop would hold up every async skill."""
-        return action() if self._async_call and _is_on_the_loop() else super().use_store(action)
+        if not self._async_call:
+            return super().use_store(action)
+        patient = partial(super().use_store, action)
+        return self._async_call.beside_the_turn(action if _is_on_the_loop() else patient)
 
     @cached_property
     def history(self) -> list[Message]:
@@ -105,6 +108,10 @@ class Turn(ResumingTurn):
     @cached_property
     def _waiting_task(self) -> WaitingTask:
         return self.use_store(partial(WaitingTask, self.store, self._owner, self.log))
+
+    def _take_over_waiting_task(self) -> None:
+        self._kept |= self.use_store(self._waiting_task.hand_over)
+        self._journal.reload()
 
     def _journals_before(self, kind: str) -> dict[str, list[Any]]:
         read = partial(journal.earlier_in_context, self.store, self._owner, self.log, kind)
@@ -181,6 +188,7 @@ class Turn(ResumingTurn):
     # Running.
 
     def _call_function(self) -> object:
+        self._journal.enter()
         result = super()._call_function()
         if not isinstance(result, Awaitable | AsyncGenerator):
             return result
@@ -189,12 +197,19 @@ class Turn(ResumingTurn):
         self._async_call = call = AsyncCall(self, result)
         return call.returned() if isinstance(result, Awaitable) else call.values()
 
+    def stop(self, words: str) -> NoReturn:
+        if self._async_call:  # A step may find that the task is over a limit.
+            self._async_call.beside_the_turn(partial(super().stop, words))
+        super().stop(words)
+
     def _call_skill(self) -> list[Event]:
         try:
             return super()._call_skill()
         except UnreadableFile as error:
             raise Rejected(str(error)) from None
         except (InputRequired, AuthRequired) as question:
+            while not self._journal.close():
+                self.sleep(0.01)
             self._journal.note_question(question)
             self._on_question(self, question)
             raise

@@ -1,25 +1,21 @@
-"""A typed function's fields, for a skill or a tool. It checks their values, and gives schemas."""
+"""A typed function's fields, for a skill or a tool, and the JSON Schemas that describe it."""
 
 import dataclasses
-import json
 from collections import abc
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from inspect import Parameter
-from itertools import islice
 from typing import Annotated, Any, get_args, get_origin
 
-from pydantic import BaseModel, Field, RootModel, TypeAdapter, ValidationError, create_model
+from pydantic import BaseModel, Field, RootModel, TypeAdapter, create_model
 from pydantic.errors import PydanticUserError
 
 from ..core.wire import Json
 from .file import File
 from .signature import Unresolved, members
-from .typed_shape import Problem, Shape
+from .typed_checker import Checker, Problem
 
 SEVERAL_VALUES = {tuple, abc.Iterator, abc.Iterable, abc.Generator}
 SEVERAL_VALUES |= {abc.AsyncIterator, abc.AsyncIterable, abc.AsyncGenerator}
-MANY_ERRORS = 1000
 
 
 class Fields:
@@ -31,8 +27,8 @@ class Fields:
         self._is_one_object = len(parameters) == 1 and _has_fields(parameters[0].annotation)
         try:
             whole = parameters[0].annotation if self._is_one_object else _as_model(parameters)
-            self._adapter: TypeAdapter[Any] = TypeAdapter(whole)
-            schema = self._adapter.json_schema()
+            adapter: TypeAdapter[Any] = TypeAdapter(whole)
+            schema = adapter.json_schema()
         except PydanticUserError as error:
             cause = error.message.partition(". ")[0]
             raise TypeError(
@@ -40,41 +36,24 @@ class Fields:
                 "If that is the turn, annotate it with Turn."
             ) from None
         self._definitions: Json = schema.get("$defs", {})
-        own_definition = self._definitions.get(schema.pop("$ref", "").rpartition("/")[2], {})
-        self.schema: Json = own_definition | schema
+        self.schema: Json = self._resolved(schema)
+        self.schema.pop("$ref", None)
         self.properties: Json = self.schema.get("properties", {})
         self.required: list[str] = self.schema.get("required", [])
         self.takes_other_names = bool(self.schema.get("additionalProperties"))
-        self.shape_of = Shape([self.schema], self._definitions).member
-        # The only field's name, if it is a plain str.
-        only = next(iter(self.properties)) if len(self.properties) == 1 else None
-        self.sole_text = only if only and self.shape_of(only).is_free_text else None
+        # A misspelt name inside a value must not fall back to a default either.
+        self._checker = Checker(adapter.core_schema, None if self.takes_other_names else "forbid")
+        self.only: str | None = next(iter(self.properties)) if len(self.properties) == 1 else None
+        self.sole_text = self.only if self.only and self.is_free_text(self.only) else None
 
     def check(self, values: Json) -> tuple[dict[str, Any], list[Problem]]:
-        """The function's arguments by name, which are whole only if there is no problem."""
-        found = {name: self.shape_of(name).misreading(value) for name, value in values.items()}
-        misread = [Problem((name, *each.path), each.cause) for name, each in found.items() if each]
-        try:
-            checked = self._validate({name: values[name] for name in values if not found[name]})
-        except ValidationError as error:
-            others = [each for each in _problems(error) if not found.get(each.field)]
-            return {}, misread + others
+        """The function's arguments by name, or else what is wrong."""
+        checked, problems = self._checker.check(values)
+        if problems:
+            return {}, problems
         if self._is_one_object:
-            return {self._parameters[0].name: checked}, misread
-        return {each.name: getattr(checked, _slot(each)) for each in self._parameters}, misread
-
-    def _validate(self, values: Json) -> Any:
-        """pydantic keeps an error for each wrong item, so long lists are first tried cut short."""
-        # A misspelt name inside a value must not fall back to a default either.
-        extra: Any = None if self.takes_other_names else "forbid"
-        if (sample := _cut_short(values)) != values:
-            try:
-                with suppress(LookupError):  # An author's validator may want what was cut.
-                    self._adapter.validate_json(json.dumps(sample), extra=extra)
-            except ValidationError as error:
-                if error.error_count() >= MANY_ERRORS:
-                    raise
-        return self._adapter.validate_json(json.dumps(values), extra=extra)
+            return {self._parameters[0].name: checked}, []
+        return {each.name: getattr(checked, _slot(each)) for each in self._parameters}, []
 
     def schema_of(self, names: Sequence[str]) -> Json:
         """The schema of an object that holds just these fields."""
@@ -82,19 +61,27 @@ class Fields:
         shared = {"$defs": self._definitions} if self._definitions else {}
         return {"type": "object", "properties": properties, "required": list(names), **shared}
 
+    def kinds(self, name: str) -> set[str]:
+        """The JSON types that a field takes, or "any", and the formats of its strings."""
+        options = self._alternatives(name)
+        formats = {each["format"] for each in options if "format" in each}
+        return formats | {each.get("type", "any") for each in options}
 
-def _cut_short(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _cut_short(each) for key, each in islice(value.items(), 2 * MANY_ERRORS)}
-    return value[: 2 * MANY_ERRORS] if isinstance(value, list) else value
+    def choices(self, name: str) -> list[Any]:
+        options = self._alternatives(name)
+        constants = [each["const"] for each in options if "const" in each]
+        return constants + [choice for each in options for choice in each.get("enum", [])]
 
+    def is_free_text(self, name: str) -> bool:
+        return self.kinds(name) - {"null"} == {"string"} and not self.choices(name)
 
-def _problems(error: ValidationError) -> Iterator[Problem]:
-    for each in error.errors(include_url=False, include_context=False, include_input=False):
-        cause = each["msg"].removeprefix("Value error, ").rstrip(".")
-        # What follows the comma is about the parser, such as "input is too short".
-        is_parsers = each["type"].endswith("_parsing")
-        yield Problem(each["loc"], cause.partition(", ")[0] if is_parsers else cause)
+    def _alternatives(self, name: str) -> list[Json]:
+        schema = self._resolved(self.properties.get(name, {}))
+        return [*map(self._resolved, schema.get("anyOf") or schema.get("oneOf") or [schema])]
+
+    def _resolved(self, schema: Json) -> Json:
+        definition: Json = self._definitions.get(schema.get("$ref", "").rpartition("/")[2], {})
+        return definition | schema
 
 
 def _has_fields(annotation: Any) -> bool:

@@ -1,4 +1,8 @@
-"""A typed skill: an ordinary function, whose arguments are taken from the caller's messages."""
+"""A typed skill: an ordinary function, whose arguments are taken from the caller's messages.
+
+Beside the form's own notes, it keeps the `files` of each message, and after the function's
+`own_question` the state in which that left the task.
+"""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -40,17 +44,18 @@ class TypedSkill:
         return str(example[name]) if name and name in example else None
 
     def __call__(self, turn: Turn) -> Any:
-        not_kept = {} if FORM in turn._kept else self._carry_on(turn)
+        waiting = None if FORM in turn._kept else turn._waiting_task.kept.get(FORM)
+        if waiting and self._changes_a_field(turn, waiting):
+            turn._kept[FORM] = {"owed": [*waiting["values"], *waiting["owed"]]}
+        elif waiting:
+            turn._take_over_waiting_task()
         kept = turn._kept.setdefault(FORM, {})
-        form = Form(self._fields, kept)
-        turn._on_question = partial(self._note_question, form)
-        if not turn._journal.answered_key:
-            self._read_message(turn, form, kept)
-        if earlier := [
-            f"{name} was {quoted(str(not_kept[name]))}" for name in form.owed if name in not_kept
-        ]:
-            form.remarks.append(f"This may be another request. In the last, {', '.join(earlier)}.")
+        form = self._filled_form(turn, kept)
+        for name, value in waiting["values"].items() if waiting else ():
+            if name not in form.values:
+                form.remarks.append(f"In your last request, {name} was {quoted(str(value))}.")
 
+        turn._on_question = partial(self._note_question, form)
         arguments = form.arguments()
         if parameter := self._roles.files:
             arguments[parameter.name] = self._files(parameter, kept, form)
@@ -58,50 +63,42 @@ class TypedSkill:
             turn.progress(" ".join(form.remarks))
         return self._roles.call(self._function, turn, arguments)
 
-    def _carry_on(self, turn: Turn) -> Json:
-        """Goes on from a waiting task. If this may be another request, gives that one's values."""
-        waiting = turn._waiting_task
-        if not (earlier := waiting.kept.get(FORM)):
-            return {}
-        trial, values = Form(self._fields, deepcopy(earlier)), dict(earlier["values"])
-        if not (self._fields.sole_text and QUESTION in waiting.kept):
+    def _changes_a_field(self, turn: Turn, waiting: Json) -> bool:
+        """If so, a message with only the contextId may be another request, and no answer."""
+        trial = Form(self._fields, deepcopy(waiting))
+        if not (self._fields.sole_text and QUESTION in turn._waiting_task.kept):
             trial.fill(turn.message)
-        if any(str(trial.values.get(name)) != str(was) for name, was in values.items()):
-            turn._kept[FORM] = {"owed": [*values, *earlier["owed"]]}
-            return values
-        turn._kept |= turn.use_store(waiting.hand_over)
-        turn._journal.reload()
-        return {}
+        return any(str(trial.values[name]) != str(was) for name, was in waiting["values"].items())
 
-    def _read_message(self, turn: Turn, form: Form, kept: Json) -> None:
+    def _filled_form(self, turn: Turn, kept: Json) -> Form:
         fields, own_question = self._fields, kept.pop("own_question", None)
-        is_left_to_the_skill = own_question and (
-            self._roles.turns or own_question != State.INPUT_REQUIRED
+        is_read_by_the_skill = own_question and (
+            self._roles.turns or own_question == State.AUTH_REQUIRED
         )
-        if is_left_to_the_skill:
-            named = turn.data if isinstance(turn.data, dict) else {}
-            if (name := fields.sole_text) and (name in named or turn.text.strip()):
-                form.values[name] = named.get(name, turn.text)
-        elif fields.properties:
-            if own_question and len(fields.properties) == 1:
-                [form.asked] = fields.properties
+        if own_question and fields.only:
+            kept["asked"] = fields.only
+        form = Form(fields, kept)
+        if QUESTION in turn._kept:  # The answer is for `confirm`, `ask` or a tool.
+            return form
+        if not is_read_by_the_skill and fields.properties:
             form.fill(turn.message)
+        elif name := fields.sole_text:
+            named = turn.data if isinstance(turn.data, dict) else {}
+            form.values[name] = named.get(name, turn.text or form.values.get(name, ""))
         if self._roles.files and turn.files:
             sent = [part.to_wire() for part in turn.message.parts if part.is_file]
             kept.setdefault("files", []).append(sent)
+        return form
 
     def _files(self, parameter: Parameter, kept: Json, form: Form) -> Any:
         """A list gets the files of every turn so far, and a single File the latest."""
-        is_list = members(parameter.annotation) == [list[File]]
-        sent = [parts for parts in kept.get("files", []) if parts]
+        is_list, sent = members(parameter.annotation) == [list[File]], kept.get("files", [])
         kept["files"] = sent = sent if is_list else sent[-1:]
         files = files_of(Part.model_validate(part) for parts in sent for part in parts)
         if not files and parameter.default is not Parameter.empty:
             return parameter.default
-        if files and is_list:
-            return files
-        if len(files) == 1:
-            return files[0]
+        if files and (is_list or len(files) == 1):
+            return files if is_list else files[0]
         words = f"Attach {'just one' if files else 'a'} file as {parameter.name}."
         raise FormQuestion(" ".join([*form.remarks, words]))
 
@@ -112,8 +109,7 @@ class TypedSkill:
         if name or isinstance(question, FormQuestion):
             turn._kept.pop(QUESTION, None)
         if name in fields.properties:
-            form.empty(name)
-            kept["asked"] = name
+            form.ask_again(name)
             question.data = question.data or {"schema": fields.schema_of([name])}
         elif files and name == files.name:
             kept["files"] = []
@@ -121,7 +117,7 @@ class TypedSkill:
             raise Misuse(f"field={name!r} is none of the fields: {', '.join(fields.properties)}.")
         elif not isinstance(question, FormQuestion) and QUESTION not in turn._kept:
             kept["own_question"] = question.state
-            can_be_answered = self._roles.turns or files or len(fields.properties) == 1
+            can_be_answered = self._roles.turns or files or fields.only
             if isinstance(question, InputRequired) and turn.task_id and not can_be_answered:
                 raise Misuse(
                     "No answer to this question could reach the skill. Name the field that it "

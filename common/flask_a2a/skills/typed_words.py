@@ -1,5 +1,6 @@
 """How a typed skill speaks of a field, on its card and in a question."""
 
+from ..core.wire import write_json
 from .typed_fields import Fields
 
 KINDS = {  # What each is called, and an example.
@@ -12,13 +13,14 @@ KINDS = {  # What each is called, and an example.
     "date-time": ("a date and time", "2026-01-31T09:00:00Z"),
     "time": ("a time", "19:30"),
     "duration": ("a duration", "01:30:00"),
+    "string": ("text", ""),
 }
 
 
 def on_the_card(fields: Fields, name: str) -> str:
     """Such as "years (a whole number; by default 30)"."""
     kind, _ = _kind(fields, name)
-    if default := _default(fields, name):
+    if default := _written(fields.properties[name].get("default")):
         return f"{name} ({kind}; by default {default})"
     return f"{name} ({kind})" if name in fields.required else f"{name} ({kind}; optional)"
 
@@ -30,26 +32,24 @@ def question(fields: Fields, name: str) -> str:
     description, (kind, example) = about.get("description", ""), _kind(fields, name)
     sentences = [] if description.endswith("?") else [f"What should I use for {label}?"]
     sentences.append(description)
-    if example := next(iter(about.get("examples", [])), example):
+    if example := _written(next(iter(about.get("examples", [])), example)):
         sentences.append(f"Answer with {kind}, such as {example}.")
     elif kind != "text":
         sentences.append(f"Answer with {kind}.")
     if name not in fields.required:
-        default = _default(fields, name)
+        default = _written(about.get("default"))
         sentences.append(f'Say "default" to {f"keep {default}" if default else "leave it out"}.')
     return " ".join(filter(None, sentences))
 
 
 def _kind(fields: Fields, name: str) -> tuple[str, str]:
-    shape = fields.shape_of(name)
-    if shape.choices:
-        return f"one of {', '.join(map(str, shape.choices))}", ""
-    other = ("text" if shape.takes_text else "any value", "")
-    return next((words for kind, words in KINDS.items() if kind in shape.kinds), other)
+    if choices := fields.choices(name):
+        return f"one of {', '.join(map(str, choices))}", ""
+    return next((KINDS[kind] for kind in KINDS if kind in fields.kinds(name)), ("any value", ""))
 
 
-def _default(fields: Fields, name: str) -> str:
-    default = fields.properties[name].get("default")
-    if isinstance(default, bool):
-        return "yes" if default else "no"
-    return "" if default is None else str(default)
+def _written(value: object) -> str:
+    """As a caller could type it."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return value if isinstance(value, str) else "" if value is None else write_json(value).decode()

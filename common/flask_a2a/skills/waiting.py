@@ -13,7 +13,7 @@ from ..durable.appends import Append
 from ..durable.database import Execute
 from ..durable.memory import OURS
 from ..durable.store import Store
-from .journal import CHAT, QUESTION, REQUEST
+from .journal import CHAT, QUESTION
 
 
 class WaitingTask:
@@ -32,12 +32,13 @@ class WaitingTask:
         Any journal moves to this task, and that one is canceled, or both could do the same work.
         """
         store, row, kept = self._store, self._row, deepcopy(self.kept)
+        if not row:
+            return kept
         # A chat is not taken up, since the next one is told of it as a part of the conversation.
-        if (request := kept.pop(REQUEST, None)) and request in kept.get(QUESTION, {}).get(
-            "key", ""
-        ):
+        is_asked_by_a_tool = f"{CHAT} {row.id}." in kept.get(QUESTION, {}).get("key", "")
+        if is_asked_by_a_tool:
             del kept[QUESTION]
-        if not row or not (QUESTION in kept or journal.read(store, row.id)):
+        if not (QUESTION in kept or journal.read(store, row.id)):
             return kept
 
         def move(execute: Execute, append: Append) -> None:
