@@ -41,8 +41,8 @@ def ask_together(turn: Turn, jobs: Sequence[tuple[Calls, Json]]) -> list[RemoteT
     """Each job is an agent, and the arguments of `send`. Returns their completed tasks."""
     turn.sleep(0)  # Stops here after a cancel, and refuses to block the event loop.
     journal = turn._journal
-    with journal.asking():
-        asks = [Ask(turn, journal.next_key(ASK), agent, message) for agent, message in jobs]
+    with journal.scopes.asking():
+        asks = [Ask(turn, journal.scopes.next_key(ASK), agent, message) for agent, message in jobs]
         for ask in asks:
             ask.check_entry()
         try:
@@ -55,7 +55,7 @@ def ask_together(turn: Turn, jobs: Sequence[tuple[Calls, Json]]) -> list[RemoteT
     tasks = [ask.task() for ask in asks]
     for ask, task in zip(asks, tasks, strict=True):
         if task.state in INTERRUPTED:
-            raise Misuse(OUT_OF_ORDER) if journal.asks_overlapped else ask.question()
+            raise Misuse(OUT_OF_ORDER) if journal.scopes.asks_overlapped else ask.question()
     return tasks
 
 
@@ -105,7 +105,7 @@ class Ask:
         return hashlib.sha256(write_json([each.to_wire() for each in parts])).hexdigest()
 
     def _save(self, **changes: Any) -> None:
-        if self._digest and self._turn._journal.asks_overlapped:
+        if self._digest and self._turn._journal.scopes.asks_overlapped:
             changes["digest"] = self._digest
         self._entry |= {"name": self._agent.name, "skill": self._skill, **changes}
         self._turn._journal.replace(ASK, self._key, self._entry)
@@ -113,7 +113,10 @@ class Ask:
     def start(self, news: News) -> AskCall | None:
         """Sends the message or the caller's answer, or goes on with one that was cut off."""
         turn, entry, message = self._turn, self._entry, self._message
-        answer_id, was_cut_off = turn._journal.take_answer(self._key), entry.get("is_under_way")
+        answer_id, was_cut_off = (
+            turn._journal.questions.take_answer(self._key),
+            entry.get("is_under_way"),
+        )
         has_new_answer = answer_id not in (None, entry.get("message_id"))
         if entry and not was_cut_off and not has_new_answer:
             return None
@@ -205,8 +208,8 @@ class Ask:
         data = [part.data for part in task._said if isinstance(part.data, dict)]
         ending.data = data[0] if data else None  # Such as the schema of a form.
         if ending.data == {"schema": confirm.SCHEMA}:
-            return self._turn._journal.approval(self._key, ending)
-        self._turn._journal.await_answer(self._key)
+            return self._turn._journal.questions.approval(self._key, ending)
+        self._turn._journal.questions.await_answer(self._key)
         return ending
 
     def abandon(self, cause: BaseException, is_for_good: bool) -> None:

@@ -126,15 +126,13 @@ class Tracker:
     def _new_text(self, artifact_id: str | None, text: str, append: bool) -> str:
         given = self._given.setdefault(artifact_id, [])
         continues = self._last_given is None or self._last_given is given
-        if ahead := self._ahead.pop(artifact_id, "") if append else "".join(given):
-            if ahead.startswith(text):  # A resumed task streams its artifact again from the start.
-                self._ahead[artifact_id] = ahead[len(text) :]
-                return ""
-            text, append = "".join(given)[: -len(ahead)] + text, False
-        self._ahead.pop(artifact_id, None)
-        if not append and text.startswith(before := "".join(given)):
-            text = text[len(before) :]
-        elif not append:  # The artifact was replaced, so it starts again on a line of its own.
+        # A resumed task streams its artifact again from the start.
+        ahead = self._ahead.get(artifact_id, "") if append else "".join(given)
+        self._ahead[artifact_id] = ahead[len(text) :] if ahead.startswith(text) else ""
+        if ahead.startswith(text) or text.startswith(ahead):
+            text = text[len(ahead) :]
+        else:  # The artifact was replaced by another, so it starts again on a line of its own.
+            text = "".join(given).removesuffix(ahead) + text
             given.clear()
             continues = False
         if not text:

@@ -45,9 +45,9 @@ class Chat:
         self._turn_number = len(this_task)
         # An answer to the skill's own question starts another chat. Any other answer does not.
         callers = [at for at, each in enumerate(this_task) if each.role == "user"]
-        request_at = callers[max(len(callers) - 1 - self._journal.answers_in_a_row, 0)]
+        request_at = callers[max(len(callers) - 1 - self._journal.questions.answers_in_a_row, 0)]
         self._request = this_task[request_at]
-        self._key = self._journal.next_key(f"{CHAT} {turn.log.id}.{request_at + 1}")
+        self._key = self._journal.scopes.next_key(f"{CHAT} {turn.log.id}.{request_at + 1}")
         entries = self._journal.values(CHAT)
         self._entries = [each for each in entries if each["chat"] == self._key]
         if not self._entries:
@@ -168,17 +168,17 @@ class Chat:
         # A name that the model made up could hold the user's words.
         traced = trace_hooks.current.tool_call(name if name in self._tools else None, call["id"])
         # An answer is for the call that asked. Another must not take its "yes" for its own.
-        is_answered = self._journal.answered_key.startswith(key)
-        self._journal.take_answer(key)
+        is_answered = self._journal.questions.answered_key.startswith(key)
+        self._journal.questions.take_answer(key)
         is_later_turn = self._request is not turn.message
         shown = turn._showing(self._request) if is_later_turn and not is_answered else nullcontext()
         try:
-            with traced, shown, self._journal.within_tool(key):
+            with traced, shown, self._journal.scopes.within_tool(key):
                 return _as_words(self._result_of(call["function"], is_answered))
         except (InputRequired, AuthRequired) as question:
             if isinstance(question, InputRequired) and question.field:  # The model fills those.
                 return f"Error: {question}", []
-            self._journal.await_answer(key)
+            self._journal.questions.await_answer(key)
             raise
         except (TurnEnded, UnreadableFile) as ending:
             return f"Error: {ending}", []

@@ -18,14 +18,14 @@ def confirm(journal: Journal, words: str, message: Message, fields: Json) -> boo
         raise Misuse("A skill with task=False gets no answers, so it cannot use turn.confirm.")
     if not isinstance(words, str):
         raise Misuse("turn.confirm takes one str: the question for the caller.")
-    key = f"{journal.next_key(CONFIRM)}{json.dumps(words)}"
+    key = f"{journal.scopes.next_key(CONFIRM)}{json.dumps(words)}"
     if (stored := journal.get(key)) is not None:
         return bool(stored)
-    if journal.take_answer(key):
+    if journal.questions.take_answer(key):
         if (answer := _yes_or_no(message, fields)) is not None:
             return bool(journal.add(CONFIRM, key, answer))
         words = f"Please answer only yes or no. {words}"
-    raise journal.approval(key, InputRequired(words, schema=SCHEMA))
+    raise journal.questions.approval(key, InputRequired(words, schema=SCHEMA))
 
 
 def _yes_or_no(message: Message, fields: Json) -> bool | None:

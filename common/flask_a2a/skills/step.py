@@ -15,14 +15,14 @@ class Step:
         if not isinstance(name, str):
             raise Misuse('A step starts with its name, as in turn.step("pay", pay, order).')
         self._journal, self._name, self._call = journal, name, call
-        self._key = journal.step_key(name)
+        self._key = journal.scopes.step_key(name)
 
     def run(self) -> Any:
         if inspect.iscoroutinefunction(self._call):
             return self._run_async()
         if stored := self._stored_or_begin():
             return self._run_async() if stored["was_awaited"] else stored["result"]
-        with self._journal.within_step(self._key, self._name):
+        with self._journal.scopes.within_step(self._key, self._name):
             result = self._call()
             # A plain function, such as a lambda, may hand on what an async one gave.
             return self._finish(result) if inspect.isawaitable(result) else self._store(result)
@@ -33,7 +33,7 @@ class Step:
         return stored["result"] if stored else await self._finish(self._call())
 
     async def _finish(self, work: Awaitable[Any]) -> Any:
-        with self._journal.within_step(self._key, self._name):
+        with self._journal.scopes.within_step(self._key, self._name):
             result = await work
             return await asyncio.shield(asyncio.to_thread(self._store, result, was_awaited=True))
 

@@ -188,7 +188,7 @@ class Turn(ResumingTurn):
     # Running.
 
     def _call_function(self) -> object:
-        self._journal.enter()
+        self._journal.scopes.enter()
         result = super()._call_function()
         if not isinstance(result, Awaitable | AsyncGenerator):
             return result
@@ -208,9 +208,9 @@ class Turn(ResumingTurn):
         except UnreadableFile as error:
             raise Rejected(str(error)) from None
         except (InputRequired, AuthRequired) as question:
-            while not self._journal.close():
+            while not self._journal.scopes.close():
                 self.sleep(0.01)
-            self._journal.note_question(question)
+            self._journal.questions.note(question)
             self._on_question(self, question)
             raise
 

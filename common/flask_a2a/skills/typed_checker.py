@@ -86,7 +86,5 @@ def _problem(error: ErrorDetails) -> Problem:
     cause = error["msg"].removeprefix("Value error, ").rstrip(".")
     if error["type"].endswith("_parsing"):  # The rest is such as "input is too short".
         cause = cause.partition(", ")[0]
-    path = [
-        str(each) for each in error["loc"][1:] if each != SOUND and "tagged-union[" not in str(each)
-    ]
-    return Problem(path, cause)
+    path = map(str, error["loc"][1:])
+    return Problem([each for each in path if each != SOUND and "tagged-union[" not in each], cause)

@@ -15,7 +15,7 @@ from ..core.model import Part, State
 from ..core.turn import InputRequired, Misuse, TurnEnded
 from ..core.wire import Json
 from .file import File, files_of
-from .journal import QUESTION
+from .questions import QUESTION
 from .signature import Roles, members
 from .turn import FORM, Turn
 from .typed_fields import Fields, output_schema

@@ -13,7 +13,8 @@ from ..durable.appends import Append
 from ..durable.database import Execute
 from ..durable.memory import OURS
 from ..durable.store import Store
-from .journal import CHAT, QUESTION
+from .journal import CHAT
+from .questions import QUESTION
 
 
 class WaitingTask:
