@@ -104,6 +104,15 @@ def relay(turn):
     return child.ask(turn, turn.text, skill=turn.metadata.get("ask")).text
 
 
+@app.skill(resume=True)
+def relay_that_never_hears(turn):
+    """It dies when the other agent has the message, and before the ask has that task's id."""
+    child = discover(os.environ["CHILD"])
+    stream = child.stream
+    child.stream = lambda **message: (die_once(turn, "sent") or each for each in stream(**message))
+    return child.ask(turn, turn.text, skill="repeat").text
+
+
 app.skill(id="relay", resume=True)(relay)
 app.skill(id="relay_without_resume")(relay)
 

@@ -200,6 +200,15 @@ def test_a_resumed_ask_follows_the_task_that_it_had_started(serve, child, stop):
 
 
 @external
+def test_an_ask_that_died_before_it_had_the_id_starts_no_second_task(child, tmp_path):
+    settings = {"CHILD": child.url, "A2A_DATABASE_URL": "sqlite:///parent.db"}
+    with two_workers("sqlite", tmp_path, **settings) as lab:
+        task = run_to_its_end(lab.agent_at, "relay_that_never_hears", die="sent")
+        assert Path(f"{task.id}.died").exists()
+        assert (task.text, len(child.list())) == ("hi", 1)
+
+
+@external
 def test_a_task_that_is_lost_during_an_ask_cancels_the_other(serve, child):
     task_id, caller = cut_off_while_asking(serve, child, "relay_without_resume", signal.SIGKILL)
     eventually(lambda: child.list()[0].state == "canceled")
