@@ -4,29 +4,16 @@ import asyncio
 import json
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 from decimal import Decimal
 from threading import Event
 
 import pytest
 
 from flask_a2a import File, InputRequired, RemoteError, Turn
-from flask_a2a.testing import connect
 from support.replies import sending
 from support.servers import eventually
 from support.wire import state
-
-
-@pytest.fixture
-def agent_of(make_agent):
-    with ExitStack() as stack:
-
-        def make(skill, settings=None, **options):
-            app = make_agent(**settings or {})
-            app.skill(id="it", **options)(skill)
-            return stack.enter_context(connect(app))
-
-        yield make
 
 
 @pytest.fixture

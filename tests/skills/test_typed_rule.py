@@ -2,7 +2,6 @@
 
 import json
 import tracemalloc
-from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import date, time
 from typing import Annotated, Literal
@@ -19,18 +18,6 @@ from flask_a2a.testing import connect
 from support.properties import seeded
 from support.replies import sending
 from support.wire import said, state, text
-
-
-@pytest.fixture
-def agent_of(make_agent):
-    with ExitStack() as stack:
-
-        def make(skill):
-            app = make_agent()
-            app.skill(id="it")(skill)
-            return stack.enter_context(connect(app))
-
-        yield make
 
 
 def send(agent, content, **options):

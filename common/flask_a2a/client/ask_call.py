@@ -52,9 +52,9 @@ class AskCall:
                 is_new = update.task_id != self.task_id
                 self.task_id, self.was_taken = update.task_id, True
                 if self._is_abandoned:
-                    return (
-                        cancel(self._agent, self.task_id) if is_new and self._must_cancel else None
-                    )
+                    if is_new and self._must_cancel:
+                        cancel(self._agent, self.task_id)
+                    return
                 progress = update.message if update.state is State.WORKING else ""
                 if is_new or progress:
                     news.put((self, progress))

@@ -80,7 +80,7 @@ class Ask:
         self._skill = message.get("skill") or (agent.skills[0].id if agent.skills else "")
         self._entry: Json = turn._journal.get(key) or {}
         self._call: AskCall | None = None
-        self._digest = ""
+        self._parts: list[Part] = []  # Of the message, if this turn is the first to make this ask.
         self._trouble = ""  # Why the agent did not take the caller's answer.
 
     def check_entry(self) -> None:
@@ -89,8 +89,8 @@ class Ask:
         if isinstance(files := self._message.get("files"), Iterator):
             self._message["files"] = list(files)
         if not entry:
-            self._digest = self._digest_of_message()
-        elif entry.get("digest") and entry["digest"] != self._digest_of_message():
+            self._parts = self._checked_parts()
+        elif entry.get("digest") and entry["digest"] != _digest(self._checked_parts()):
             raise Misuse(OUT_OF_ORDER)
         elif (entry["name"], entry["skill"]) != (name, self._skill):
             raise Failed(
@@ -100,23 +100,21 @@ class Ask:
         elif ended := entry.get("ended"):
             raise (Rejected if ended["state"] == State.REJECTED else Failed)(ended["words"])
 
-    def _digest_of_message(self) -> str:
-        parts = send_params(**Json(text=None) | self._message).message.parts
-        return hashlib.sha256(write_json([each.to_wire() for each in parts])).hexdigest()
+    def _checked_parts(self) -> list[Part]:
+        return send_params(**Json(text=None) | self._message).message.parts
 
     def _save(self, **changes: Any) -> None:
-        if self._digest and self._turn._journal.scopes.asks_overlapped:
-            changes["digest"] = self._digest
+        has_overlapped = self._turn._journal.scopes.asks_overlapped
+        if has_overlapped and self._parts and "digest" not in self._entry:
+            changes["digest"] = _digest(self._parts)
         self._entry |= {"name": self._agent.name, "skill": self._skill, **changes}
         self._turn._journal.replace(ASK, self._key, self._entry)
 
     def start(self, news: News) -> AskCall | None:
         """Sends the message or the caller's answer, or goes on with one that was cut off."""
         turn, entry, message = self._turn, self._entry, self._message
-        answer_id, was_cut_off = (
-            turn._journal.questions.take_answer(self._key),
-            entry.get("is_under_way"),
-        )
+        answer_id = turn._journal.questions.take_answer(self._key)
+        was_cut_off = entry.get("is_under_way")
         has_new_answer = answer_id not in (None, entry.get("message_id"))
         if entry and not was_cut_off and not has_new_answer:
             return None
@@ -225,6 +223,10 @@ class Ask:
         self._entry = {}
         with suppress(Stopped):  # The other asks are still to be abandoned.
             self._save(ended={"state": state.value, "words": words})
+
+
+def _digest(parts: list[Part]) -> str:
+    return hashlib.sha256(write_json([each.to_wire() for each in parts])).hexdigest()
 
 
 def _texts(task: RemoteTask) -> dict[str, str]:

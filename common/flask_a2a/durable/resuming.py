@@ -5,8 +5,7 @@ if its process was only paused.
 """
 
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cached_property
 
 from ..core.model import TERMINAL, ArtifactUpdate, Event, State
@@ -45,7 +44,7 @@ class ResumingTurn(BufferingTurn):
 
     def is_left_to_another(self) -> bool:
         """For a turn that was stopped: whether its task goes on, or soon will."""
-        if RESUMED not in self.notes:
+        if RESUMED not in self.notes or self.log.state in TERMINAL:
             return False
         with suppress(StoreUnavailable):
             if row := self.store.get(self.log.id):
@@ -53,30 +52,26 @@ class ResumingTurn(BufferingTurn):
         return self.log.state not in TERMINAL
 
     def fail(self, words: str) -> None:
-        if RESUMED not in self.notes or not isinstance(log := self.log, SqlLog):
+        if RESUMED not in self.notes:
             return super().fail(words)
-        with self._between_writes():
-            self._let_go(Append(log, [notices.notice(log, words)], self._seq))
+        self._let_go(words, notes={})  # Without the note, it is not queued again.
 
     def shut_down(self) -> None:
-        if RESUMED not in self.notes or not isinstance(log := self.log, SqlLog):
+        if RESUMED not in self.notes:
             return super().shut_down()
-        with self._between_writes():
-            self._let_go(after_interruption(log, self._seq, self.notes, notices.SHUT_DOWN))
+        self._let_go(notices.SHUT_DOWN, self.notes)
 
-    @contextmanager
-    def _between_writes(self) -> Iterator[None]:
+    def _let_go(self, cause: str, notes: Json) -> None:
+        """Between two of the skill's writes, so that rule 2 spares a task that another turn has."""
+        assert isinstance(self.log, SqlLog)
         if not self._writing.acquire(timeout=BUSY_SECONDS):
             raise StoreUnavailable("a skill's write is still waiting for it")
         try:
-            yield
+            if not self.outcome:
+                self.store.commit([append := after_interruption(self.log, self._seq, notes, cause)])
+                self.outcome = append.state if append.seq else None
         finally:
             self._writing.release()
-
-    def _let_go(self, append: Append) -> None:
-        if not self.outcome:
-            self.store.commit([append])
-            self.outcome = append.state if append.seq else None
 
     # A turn that was cut off may have given artifacts. This one's take their ids, and replace them.
 

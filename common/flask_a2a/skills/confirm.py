@@ -1,12 +1,12 @@
 """`turn.confirm`: asks for a yes or a no, and keeps the answer in the journal."""
 
 import json
-from contextlib import suppress
 
 from ..core.turn import InputRequired, Misuse
-from ..core.wire import Json, read_json
+from ..core.wire import Json
 from .file import Message
 from .journal import CONFIRM, Journal
+from .typed_pairs import json_or_text
 
 SCHEMA = {"type": "object", "properties": {"confirm": {"type": "boolean"}}, "required": ["confirm"]}
 ANSWERS = {"yes": True, "no": False}
@@ -32,9 +32,8 @@ def _yes_or_no(message: Message, fields: Json) -> bool | None:
     """None unless all that the message says is one or the other."""
     said = [part.data for part in message.parts if part.is_data]
     if text := message.text.strip():
-        said.append({"confirm": ANSWERS.get(text.rstrip(".!").casefold(), text)})
-        with suppress(ValueError):
-            said[-1] = read_json(text.encode())
+        answer = ANSWERS.get(text.rstrip(".!").casefold())
+        said.append(json_or_text(text) if answer is None else {"confirm": answer})
     if message.files or not all(isinstance(each, dict) for each in said):
         return None
     # An MCP host has to send the required fields again with each answer.

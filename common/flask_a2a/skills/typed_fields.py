@@ -3,6 +3,7 @@
 import dataclasses
 from collections import abc
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from inspect import Parameter
 from typing import Annotated, Any, get_args, get_origin
 
@@ -41,10 +42,15 @@ class Fields:
         self.properties: Json = self.schema.get("properties", {})
         self.required: list[str] = self.schema.get("required", [])
         self.takes_other_names = bool(self.schema.get("additionalProperties"))
-        # A misspelt name inside a value must not fall back to a default either.
-        self._checker = Checker(adapter.core_schema, None if self.takes_other_names else "forbid")
+        self._core_schema = adapter.core_schema
         self.only: str | None = next(iter(self.properties)) if len(self.properties) == 1 else None
         self.sole_text = self.only if self.only and self.is_free_text(self.only) else None
+
+    @cached_property
+    def _checker(self) -> Checker:
+        """Made on first use, since a chat describes all of its tools each turn and calls few."""
+        # A misspelt name inside a value must not fall back to a default either.
+        return Checker(self._core_schema, None if self.takes_other_names else "forbid")
 
     def check(self, values: Json) -> tuple[dict[str, Any], list[Problem]]:
         """The function's arguments by name, or else what is wrong."""

@@ -85,8 +85,8 @@ class TypedSkill:
         elif name := fields.sole_text:
             named = turn.data if isinstance(turn.data, dict) else {}
             form.values[name] = named.get(name, turn.text or form.values.get(name, ""))
-        if self._roles.files and turn.files:
-            sent = [part.to_wire() for part in turn.message.parts if part.is_file]
+        sent = [part.to_wire() for part in turn.message.parts if part.is_file]
+        if self._roles.files and sent:
             kept.setdefault("files", []).append(sent)
         return form
 
