@@ -105,7 +105,7 @@ PIECE_PROMPT = (
 )
 FOLLOW_UP_PROMPT = "If the user asks for a change to your last summary, rewrite that instead."
 MIN_PIECE_BYTES = 100
-# Ollama cuts a long prompt without a word, so a local model's pieces start small.
+# Ollama tells that it cut a long prompt only after the answer, so local pieces start small.
 usual = "6000" if model.endpoint.base_url else "100000"
 setting = os.environ.get("SUMMARIZER_PIECE_BYTES", "").strip() or usual
 if not setting.isdecimal() or (PIECE_BYTES := int(setting)) < MIN_PIECE_BYTES:
@@ -114,7 +114,10 @@ if not setting.isdecimal() or (PIECE_BYTES := int(setting)) < MIN_PIECE_BYTES:
 
 def ask_model(turn: Turn, text: str, remark: str, images: list[File]) -> Iterator[str]:
     """Sends at most `size` bytes at once, and halves that after each Overflow."""
-    size = PIECE_BYTES
+    # If the server has cut a prompt of this conversation, that failure says how many tokens fit.
+    marks = [each.metadata or {} for each in turn.history if each.role == "agent"]
+    limits = [mark["promptLimit"] for mark in marks if "promptLimit" in mark]
+    size = min([PIECE_BYTES, *(max(3 * tokens, MIN_PIECE_BYTES) for tokens in limits)])
     while True:
         while size_of(text) > size:
             text, size = summarize_pieces(turn, text, size)

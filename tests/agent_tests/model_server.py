@@ -36,6 +36,11 @@ def calls(*pairs, before=()):
     return events(*map(delta, before), *pieces, delta(None, "tool_calls"))
 
 
+def counts(prompt_tokens, completion_tokens=1, **more):
+    usage = {"prompt_tokens": prompt_tokens, "completion_tokens": completion_tokens, **more}
+    return {"choices": [], "usage": usage}
+
+
 def says(*words, finish="stop"):
     return events(*map(delta, words), delta(None, finish))
 
@@ -57,6 +62,20 @@ class ModelServer(ThreadingHTTPServer):
         self.answer = lambda prompt: says("A ", "summary.")
         self.requests, self.authorizations, self.hang_ups = [], [], 0
         self.headers = []
+
+    def script(self, *replies):
+        """After these replies, the model repeats the last thing that it was told."""
+        waiting = list(replies)
+        self.answer = lambda prompt: waiting.pop(0) if waiting else says(prompt)
+
+    def act_as(self, service):
+        """`service` is given each whole request."""
+        self.answer = lambda _: service(self.requests[-1])
+
+    @property
+    def results(self):
+        """What the tools gave, as the latest request tells it."""
+        return [each["content"] for each in self.requests[-1]["messages"] if each["role"] == "tool"]
 
     @property
     def prompts(self):

@@ -52,6 +52,8 @@ def test_a_message_that_did_not_fit_spoils_no_later_turn(shown_after):
     assert shown_after(refuses(400, "prompt is too long")) == ["Second"]
 
 
-@pytest.mark.parametrize("answer", ["The model's server is fast.", "Check OPENAI_MODEL."])
+@pytest.mark.parametrize(
+    "answer", ["Yes.", "The model's server is not answering. Check OPENAI_MODEL."]
+)
 def test_an_answer_is_shown_and_progress_is_not(shown_after, answer):
     assert shown_after(says(answer)) == ["First", answer, "Second"]

@@ -1,37 +1,30 @@
-"""The summarizer on a real model. A model's wording varies, so these check only the protocol.
+"""The summarizer on a real model.
 
 Run them with: OPENAI_BASE_URL=… OPENAI_MODEL=… make test-live
 """
 
-import os
 import time
-from pydoc_data.topics import topics
+import uuid
 
 import pytest
 import requests
 
+from agent_tests.live import SECONDS, WINDOW, model_settings, prose
 from agent_tests.parts import metadata
 from support.servers import Server, eventually
 from support.wire import Caller, said, state, text
 
-SECONDS = 900  # A model on a busy CPU is slow.
 pytestmark = [pytest.mark.live, pytest.mark.timeout(SECONDS + 60)]
 
 TEXT = (
     "The city opened a new tram line on Monday. It joins the harbour to the university, and each "
     "tram carries twice as many people as a bus. The council expects traffic to fall by a fifth. "
 )
-# Python's own manual, because a text that repeats itself sends a small model into a loop.
-PROSE = " ".join(" ".join(topics.values()).split())
-CHARS_PER_TOKEN = 5  # At most, with any usual tokenizer.
 
 
 @pytest.fixture(scope="module")
 def settings(pytestconfig):
-    """`-m "not external"` selects these tests too, and that is no wish to pay for a model."""
-    if pytestconfig.option.markexpr != "live" or not os.environ.get("OPENAI_BASE_URL", "").strip():
-        pytest.skip("needs `-m live`, and OPENAI_BASE_URL in the environment")
-    return {name: value for name, value in os.environ.items() if name.startswith("OPENAI_")}
+    return model_settings(pytestconfig)
 
 
 @pytest.fixture(scope="module")
@@ -53,8 +46,11 @@ def test_a_summary_is_streamed(summarizer):
 
 
 def test_a_text_three_times_the_context_window_is_summarized(summarizer):
-    window = int(os.environ.get("LIVE_CONTEXT_TOKENS", "2048"))
-    streamed = list(summarizer.stream(PROSE[: 3 * window * CHARS_PER_TOKEN]))
+    context = str(uuid.uuid4())
+    streamed = list(summarizer.stream(prose(3 * WINDOW), context=context))
+    if "OLLAMA_CONTEXT_LENGTH" in said(streamed[-1]):  # A cut shows only after the answer.
+        assert state(streamed[-1]) == "failed"
+        streamed = list(summarizer.stream(prose(3 * WINDOW), context=context))
     assert state(streamed[-1]) == "completed", said(streamed[-1])
     progress = [said(event) for event in streamed if state(event) == "working"]
     assert "Combining the pieces" in progress

@@ -57,7 +57,7 @@ def test_the_answer_is_the_summary_alone_and_the_metadata_names_the_model(summar
 
 def test_no_token_limit_is_sent(summarizer, model):
     summarizer.send(TEXT)
-    assert model.requests[0].keys() == {"model", "messages", "stream"}
+    assert model.requests[0].keys() == {"model", "messages", "stream", "stream_options"}
 
 
 def test_a_key_with_a_trailing_newline_works(summarizer, model):
@@ -85,10 +85,10 @@ FAULTS = {
     "broken JSON": (Reply("data: {oops\n\n"), "not JSON"),
     "an abort for a finish_reason": (says("Half a", finish="abort"), "finish_reason"),
     "a chunk that is no object": (events("hello"), "chat completion"),
-    "content that is no string": (says([{"type": "text", "text": "A"}]), "chat completion"),
+    "content that is no text": (says(7), "chat completion"),
     "only thinking": (says("\n\n", finish="length"), "reasoning model"),
     "no reply": (Reply(None), "OPENAI_BASE_URL"),
-    "400": (refuses(400, "No images"), "OPENAI_MODEL"),
+    "400": (refuses(400, "No images"), "No images"),
     "401": (refuses(401, f"Incorrect key {KEY}"), "OPENAI_API_KEY"),
     "404": (refuses(404, "No such model"), "OPENAI_MODEL"),
     "429": (refuses(429, "Slow down"), "OPENAI_API_KEY"),
@@ -103,8 +103,7 @@ def test_a_fault_fails_the_task_and_names_its_cause(summarizer, model, reply, ca
     assert cause in failure(summarizer.send(TEXT))
 
 
-def test_a_refused_connection_names_the_setting(load, monkeypatch):
-    monkeypatch.setattr("flask_a2a.llm.connection.RETRY_PAUSES", (0, 0))
+def test_a_refused_connection_names_the_setting(load):
     summarizer = load(SUMMARIZER, OPENAI_BASE_URL=f"http://127.0.0.1:{free_port()}/v1")
     assert "OPENAI_BASE_URL" in failure(summarizer.send(TEXT))
 

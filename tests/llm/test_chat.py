@@ -4,33 +4,17 @@ import asyncio
 import json
 import runpy
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import suppress
 from threading import Event
 
 import pytest
 
-from agent_tests.model_server import ModelServer, calls, delta, events, piece, refuses, says
+from agent_tests.model_server import calls, delta, events, piece, refuses, says
 from flask_a2a import Failed, File, InputRequired, Rejected, Turn, discover
-from flask_a2a.llm import Model
+from flask_a2a.llm import Model, Overflow
 from flask_a2a.testing import connect
 from support.servers import ROOT, eventually, free_port
-
-
-@pytest.fixture
-def server():
-    with ModelServer() as server:
-
-        def script(*replies):
-            """After these replies, the model repeats the last thing that it was told."""
-            waiting = list(replies)
-            server.answer = lambda prompt: waiting.pop(0) if waiting else says(prompt)
-
-        server.script = script
-        yield server
-
-
-def results(server):
-    return [each["content"] for each in server.requests[-1]["messages"] if each["role"] == "tool"]
+from support.wire import Caller, text
 
 
 def add(a: int, b: int = 1) -> int:
@@ -45,18 +29,6 @@ async def later(word: str, turn: Turn) -> dict:
 
 def ends(how: str):
     raise {"reject": Rejected, "fail": Failed}.get(how, KeyError)("its words")
-
-
-@pytest.fixture
-def chat(make_agent, server):
-    with ExitStack() as stack:
-
-        def make(*tools, **options):
-            app, model = make_agent(), Model(base_url=server.url)
-            app.skill(id="chat")(lambda turn: model.chat(turn, "Be kind.", tools, **options))
-            return stack.enter_context(connect(app))
-
-        yield make
 
 
 def test_with_no_tools_it_streams_and_offers_none(chat, server):
@@ -75,8 +47,8 @@ def test_plain_and_async_tools_are_described_called_and_shown_as_progress(chat, 
         "Calling add",
         "Calling later",
     ]
-    assert results(server) == ["3", '{"word": "x", "asked": "hi"}']
-    assert updates[-1].task.text == f"One moment.\n\n{results(server)[1]}"
+    assert server.results == ["3", '{"word": "x", "asked": "hi"}']
+    assert updates[-1].task.text == f"One moment.\n\n{server.results[1]}"
 
 
 @pytest.mark.parametrize(
@@ -99,7 +71,7 @@ def test_calls_are_put_together_from_their_pieces(chat, server, pieces):
     server.script(events(*pieces, delta(None, "stop")))
     chat(add).send("hi")
     _, _, asked, *answered = server.requests[-1]["messages"]
-    assert results(server) == ["2", "6"]
+    assert server.results == ["2", "6"]
     assert [call["id"] for call in asked["tool_calls"]] == [
         each["tool_call_id"] for each in answered
     ]
@@ -120,7 +92,7 @@ def test_calls_are_put_together_from_their_pieces(chat, server, pieces):
 def test_what_goes_wrong_goes_back_to_the_model_as_words(chat, server, call, words):
     server.script(calls(call))
     assert chat(add, ends).send("hi").state == "completed"
-    assert words in results(server)[0]
+    assert words in server.results[0]
 
 
 def arguments_sent(server):
@@ -196,7 +168,7 @@ def test_bad_arguments_for_another_agents_typed_skill_go_back_to_the_model(chat,
     server.script(calls(("loan", {"principal": 1}), ("loan", {"amount": "many", "rate": 4})))
     with connect(runpy.run_path(str(ROOT / "agents" / "loan_agent.py"))["app"]) as loan:
         assert chat(loan).send("hi").state == "completed"
-    assert "no field 'principal'" in results(server)[0] and "must be a number" in results(server)[1]
+    assert "no field 'principal'" in server.results[0] and "must be a number" in server.results[1]
 
 
 def test_an_answer_is_not_lost_while_its_tool_is_away(make_agent, server):
@@ -258,7 +230,7 @@ def test_a_tools_question_pauses_the_loop_and_no_call_is_made_twice(chat, server
     agent = chat(note, confirm)
     done = agent.send("Yes", task=agent.send("hi"))
     assert (made, len(server.requests), done.files[0].name) == (["a", "b"], 2, "form.txt")
-    assert results(server)[1] == "Yes\n(The user has been given the file form.txt.)"
+    assert server.results[1] == "Yes\n(The user has been given the file form.txt.)"
 
 
 def test_a_cancel_reaches_an_async_tool(chat, server):
@@ -287,7 +259,7 @@ def test_the_chat_agents_two_tools_are_real(server, monkeypatch):
     server.script(calls(*sums, *zones))
     with connect(runpy.run_path(str(ROOT / "agents" / "chat_agent.py"))["app"]) as agent:
         agent.send("hi")
-    product, total, rounded, undefined, now, wrong = results(server)
+    product, total, rounded, undefined, now, wrong = server.results
     assert total == "The result is: 0.3" and "about: 0.666" in rounded and "no result" in undefined
     assert product.endswith("7006652") and "day 20" in now and "no time zone" in wrong
 
@@ -313,7 +285,7 @@ def test_the_orchestrator_works_its_team_with_tokens_and_across_a_restart(serve,
 
     second = discover(serve("orchestrator", **settings).url, bearer=secret)
     done = second.send("3 nights", task=updates[-1].task)
-    added, payment, refused, booked = results(server)
+    added, payment, refused, booked = server.results
     assert "The sum is: 3" in added and "1013.37" in payment and "Math Agent refused" in refused
     assert "Tokyo for 3 nights" in booked and done.files[0].name == "confirmation.txt"
     assert len(discover(urls[2], bearer=secret).list()) == 1
@@ -365,7 +337,7 @@ def test_a_tool_keeps_its_name_when_another_agent_comes_back(changing_team, book
     asked = agent.send("hi")
     tools[:] = [hotels, flights]
     agent.send("3", task=asked)
-    assert results(server) == ["Flights took 3", "Flights took Oslo"]
+    assert server.results == ["Flights took 3", "Flights took Oslo"]
     assert (len(flights.list()), hotels.list()) == (2, [])
 
 
@@ -379,7 +351,7 @@ def test_a_tool_keeps_its_name_when_another_agent_goes_down(changing_team, booke
     assert again.message == "Flights cannot be reached. Send your answer again."
     tools[:] = [flights]
     agent.send("3", task=asked)
-    assert results(server) == ["Flights took 3", "Error: Hotels cannot be reached."]
+    assert server.results == ["Flights took 3", "Error: Hotels cannot be reached."]
 
 
 @pytest.mark.parametrize("reason", ["length", "content_filter"])
@@ -394,9 +366,75 @@ def test_a_call_in_a_reply_that_was_cut_short_is_not_made(chat, server, reason, 
     server.script(cut, calls(("cancel_orders", {"customer": "Bob"})), says("Done."))
     task = chat(cancel_orders).send("hi")
     assert (made, task.text, task.artifacts[0].metadata) == (["Bob"], "Done.", None)
-    assert "cut short" in results(server)[0]
+    assert "cut short" in server.results[0]
     [call] = server.requests[-1]["messages"][2]["tool_calls"]
     assert isinstance(json.loads(call["function"]["arguments"]), dict)
+
+
+DAYS = '{"days": 90}'
+BROKEN_REPLIES = {
+    "the id changes": [piece(0, "purge", "", "x"), piece(0, None, DAYS, "y")],
+    "the index changes": [piece(0, "purge", "", "x"), piece(1, None, DAYS)],
+    "with the name again": [piece(0, "purge", "", "x"), piece(0, "purge", DAYS, "y")],
+    "in mid-arguments": [piece(0, "purge", DAYS[:5], "x"), piece(1, "purge", DAYS[5:], "y")],
+    "length, then stop": [piece(0, "purge", "", "x"), delta(None, "length")],
+}
+
+
+@pytest.mark.parametrize("pieces", BROKEN_REPLIES.values(), ids=BROKEN_REPLIES)
+def test_no_call_of_a_broken_reply_is_made(chat, server, pieces):
+    made = []
+
+    def purge(days: int = 0):
+        made.append(days)
+
+    sound = piece(7, "purge", '{"days": 1}', "w")
+    server.script(events(sound, *pieces, delta(None, "stop")), calls(("purge", DAYS)))
+    assert chat(purge).send("hi").state == "completed"
+    assert made == [90] and all("None of these calls" in each for each in server.results[:-1])
+    assert all(call["function"]["name"] for call in server.requests[1]["messages"][2]["tool_calls"])
+
+
+def test_calls_that_have_no_arguments_are_made(chat, server):
+    def now():
+        return "Noon"
+
+    server.script(calls(("now", ""), ("now", ""), ("add", {"a": 1})))
+    chat(now, add).send("hi")
+    assert server.results == ["Noon", "Noon", "2"] and arguments_sent(server)[:2] == ["{}", "{}"]
+
+
+def test_once_a_step_has_been_taken_too_much_is_no_overflow(make_agent, server):
+    app, model = make_agent(), Model(base_url=server.url)
+
+    @app.skill
+    def careful(turn):
+        with suppress(Overflow):
+            yield from model.chat(turn, "Be kind.", [add])
+
+    server.script(calls(("add", {"a": 1}), before=["Wait."]), refuses(400, "prompt is too long"))
+    with connect(app) as agent:
+        assert "does not fit" in agent.send("hi").message
+
+
+def test_an_agent_keeps_its_context_through_one_users_conversation(make_agent, server):
+    other, app = make_agent("Notes"), make_agent(tokens="ada:a,bo:b")
+    other.skill(id="note")(lambda turn: "|".join(each.text for each in turn.history[::2]) or "-")
+    model = Model(base_url=server.url)
+
+    def notes(user, words, context):
+        server.script(calls(("note", {"text": words})))
+        reply = app.test_client().post(
+            "/message:send",
+            json={"message": Caller("").params("hi", context=context)["message"]},
+            headers={"X-API-Key": user},
+        )
+        return text(reply.json["task"])
+
+    with connect(other) as remote:
+        app.skill(id="chat")(lambda turn: model.chat(turn, "Be kind.", [remote]))
+        assert [notes("a", each, "first") for each in "123"] == ["-", "1", "1|2"]
+        assert (notes("b", "4", "first"), notes("a", "5", "second")) == ("-", "-")
 
 
 def test_a_last_step_that_is_cut_short_says_so(chat, server):
@@ -410,7 +448,7 @@ def test_an_emoji_that_is_split_over_two_chunks_is_put_together(chat, server):
     halves = [piece(0, "later", '{"word": "\ud83d', "x"), piece(0, None, '\ude00"}')]
     server.script(events(*halves, delta(None, "stop")), says("Hi \ud83d", "\ude00 and \ud83d"))
     assert chat(later).send("hi").text == "Hi 😀 and \ufffd"
-    assert json.loads(results(server)[0])["word"] == "😀"
+    assert json.loads(server.results[0])["word"] == "😀"
 
 
 def cancel(agent, task_id):
@@ -446,7 +484,7 @@ def test_a_tool_that_finished_is_seen_in_later_turns_however_its_own_ended(make_
         eventually(lambda: not agent._turns)
         agent.send("Again", context_id="c")
     assert begun == ["A", "B"]
-    assert results(server)[:2] == ["Paid A", "Paid B"] and "not completed" in results(server)[2]
+    assert server.results[:2] == ["Paid A", "Paid B"] and "not completed" in server.results[2]
 
 
 @pytest.fixture
@@ -483,7 +521,7 @@ def test_two_calls_of_a_tool_need_two_approvals(chat, server, refund, paid, seco
     assert (asked.message, paid) == ("Refund A1?", [])
     assert (agent.send("yes", task=asked).message, paid) == (f"Refund {second}?", ["A1"])
     assert agent.send("no", task=asked).state == "completed"
-    assert (paid, results(server)) == (["A1"], ["Paid A1", "Refused"])
+    assert (paid, server.results) == (["A1"], ["Paid A1", "Refused"])
 
 
 def test_a_chat_before_an_approval_is_not_held_again(make_agent, server):
@@ -534,7 +572,7 @@ def test_a_tools_question_may_be_put_in_other_words(make_agent, server):
     server.script(calls(("sign", {})))
     with connect(app) as agent:
         agent.send("Ada", task=agent.send("hi"))
-    assert results(server) == ["Ada"]
+    assert server.results == ["Ada"]
 
 
 def test_a_tools_file_counts_once_towards_the_output_limit(make_agent, server):

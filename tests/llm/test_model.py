@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from agent_tests.local_caller import LocalCaller
-from agent_tests.model_server import ModelServer, Reply, delta, events, refuses, says
+from agent_tests.model_server import Reply, counts, delta, events, refuses, says
 from agent_tests.parts import file_part, metadata
 from flask_a2a import File
 from flask_a2a.llm import Model, Overflow
@@ -18,20 +18,6 @@ from support.servers import eventually
 from support.wire import Caller, context_of, said, state, text
 
 SILENCE = Reply(None, then_stall=True)
-
-
-@pytest.fixture(scope="module")
-def running():
-    import openai  # noqa: F401 (It is slow to import, and some tests have short deadlines.)
-
-    with ModelServer() as server:
-        yield server
-
-
-@pytest.fixture
-def server(running):
-    running.reset()
-    return running
 
 
 @pytest.fixture
@@ -300,13 +286,50 @@ def test_a_skill_that_stops_reading_hangs_up(server, model, start):
     eventually(lambda: server.hang_ups, seconds=5)
 
 
-def test_under_gevent_it_streams_and_a_cancel_hangs_up(server, serve):
-    pytest.importorskip("gevent")
-    agent = Caller(serve("summarizer", "--gevent", OPENAI_BASE_URL=server.url).url)
+@pytest.mark.parametrize("flags", [[], ["--gevent"]], ids=["threads", "gevent"])
+def test_a_cancel_hangs_up_on_a_model_that_has_said_nothing(server, serve, flags):
+    by_name = server.url.replace("127.0.0.1", "localhost")  # The loop looks it up on a thread.
+    agent = Caller(serve("summarizer", *flags, OPENAI_BASE_URL=by_name).url)
     assert text(agent.send("Trams run.")) == "A summary."
     server.answer = lambda _: SILENCE
     task_id = agent.start("Trams run.")
     eventually(lambda: server.requests[1:])
-    assert state(agent.cancel(task_id)) == "canceled"
+    assert not server.hang_ups and state(agent.cancel(task_id)) == "canceled"
     eventually(lambda: server.hang_ups, seconds=5)
     assert len(server.requests) == 2
+
+
+def test_a_calls_keywords_go_over_the_models_and_none_leaves_a_field_out(server, start):
+    model = Model(base_url=server.url, temperature=0, top_k=5, seed=1)
+    start(lambda turn: model.stream(turn, "", "Hi", seed=2, top_k=None)).send("Hi")
+    start(lambda turn: model.chat(turn, "", stop=["."]), name="Other").send("Hi")
+    ours = {"model", "messages", "stream", "stream_options"}
+    assert [{name: each[name] for name in each.keys() - ours} for each in server.requests] == [
+        {"temperature": 0, "seed": 2},
+        {"temperature": 0, "top_k": 5, "seed": 1, "stop": ["."]},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("field", "words"),
+    [({"model": "m"}, "takes name="), ({"stream": False}, "stream="), ({"stop": {1}}, "JSON")],
+)
+def test_a_keyword_that_cannot_be_a_field_is_refused_at_once(field, words):
+    with pytest.raises(TypeError, match=words):
+        Model(**field)
+
+
+def test_usage_is_the_sum_of_the_turns_requests(server, model, start):
+    # Some servers send the count so far with each chunk.
+    server.answer = lambda _: events(delta("A "), counts(7, 1), delta("b", "stop"), counts(7, 2))
+    agent = start(
+        lambda turn: "".join([*model.stream(turn, "", "1"), *model.stream(turn, "", "2")])
+    )
+    assert metadata(agent.send("Hi")) == {"usage": {"inputTokens": 14, "outputTokens": 4}}
+    streamed = start(name="Streamed").send("Hi")
+    assert metadata(streamed) == {"usage": {"inputTokens": 7, "outputTokens": 2}}
+
+
+def test_a_stop_does_not_undo_a_length(server, start):
+    server.answer = lambda _: events(delta("Half", "length"), delta(None, "stop"))
+    assert metadata(start().send("Hi")) == {"cutShort": True}

@@ -1,25 +1,34 @@
-"""The chat agent and the orchestrator on a real model. These check only the protocol.
+"""Tools and `parse` on a real model, which must be one that can call tools.
 
 Run them with: OPENAI_BASE_URL=… OPENAI_MODEL=… LIVE_TOOL_TRIES=10 make test-live
 """
 
 import os
+from datetime import date
+from decimal import Decimal
 
 import pytest
+from pydantic import BaseModel
 
+from agent_tests.live import SECONDS, model_settings
 from flask_a2a import discover
+from flask_a2a.llm import Model
+from flask_a2a.testing import connect
 from support.servers import Server
 
 TRIES = int(os.environ.get("LIVE_TOOL_TRIES") or 0)
-SECONDS = 900  # For each try. A model on a busy CPU is slow.
 pytestmark = [pytest.mark.live, pytest.mark.timeout(SECONDS * (TRIES + 1))]
 
 
 @pytest.fixture(scope="module")
-def site(pytestconfig, tmp_path_factory):
-    if pytestconfig.option.markexpr != "live" or not (TRIES and os.environ.get("OPENAI_BASE_URL")):
-        pytest.skip("needs `-m live`, and OPENAI_BASE_URL and LIVE_TOOL_TRIES in the environment")
-    model = {name: value for name, value in os.environ.items() if name.startswith("OPENAI_")}
+def model(pytestconfig):
+    if not TRIES:
+        pytest.skip("needs LIVE_TOOL_TRIES in the environment")
+    return model_settings(pytestconfig)
+
+
+@pytest.fixture(scope="module")
+def site(model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("live")
     with Server(folder, "math") as math:
         settings = {"COORDINATOR_AGENTS": math.url, "A2A_TASK_TIMEOUT": SECONDS, **model}
@@ -36,6 +45,25 @@ def reaches(agent, text, progress):
             return True
     print(f"{text!r} ended {update.state}: {update.task.text or update.message!r}")
     return False
+
+
+class Invoice(BaseModel):
+    number: str
+    total: Decimal
+    due: date
+
+
+def test_parse_reads_three_fields_from_an_invoice(model, make_agent):
+    app = make_agent(task_timeout=SECONDS)
+
+    @app.skill
+    def read(turn):
+        return Model(temperature=0).parse(turn, "Read this invoice.", turn.text, Invoice)
+
+    with connect(app) as agent:
+        task = agent.send("Invoice A-17. Total: 149.50 EUR. Due: 2027-03-01.", timeout=SECONDS)
+    print(task.raise_for_state().data, task.artifacts[0].metadata)
+    assert Invoice(**task.data) == Invoice(number="A-17", total="149.50", due="2027-03-01")
 
 
 def test_the_chat_agent_calls_a_tool(site):

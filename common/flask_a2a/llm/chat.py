@@ -8,7 +8,7 @@ import json
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from itertools import groupby, takewhile
+from itertools import chain, starmap, takewhile
 from typing import Any
 
 from ..core.errors import quoted
@@ -23,10 +23,11 @@ from ..skills.values import to_parts
 from .answer import Answer, arguments_of
 from .completion import complete, cut_short
 from .endpoint import Endpoint
-from .faults import Overflow, too_many_steps
-from .messages import ChatMessage, file_content, joined
-from .retelling import result_message, retold, unanswered
-from .tools import gather
+from .faults import PROMPT_LIMIT, ModelFailure, Overflow
+from .messages import ChatMessage, by_task, file_content, joined, text_in
+from .retelling import result_message, retold, sendable, unanswered
+from .tools import described, gather
+from .window import drop_oldest_turns, fewest_tokens, limit_in
 from .words import whole_words
 
 log = logging.getLogger(__name__)
@@ -34,14 +35,20 @@ log = logging.getLogger(__name__)
 
 class Chat:
     def __init__(
-        self, turn: Turn, endpoint: Endpoint, instructions: str, tools: Iterable[object]
+        self,
+        turn: Turn,
+        endpoint: Endpoint,
+        fields: Json,
+        instructions: str,
+        tools: Iterable[object],
     ) -> None:
         self._turn, self._journal, self._endpoint = turn, turn._journal, endpoint
         self._system = {"role": "system", "content": instructions}
         self._has_spoken = False
+        self._limit = limit_in(turn.history)
 
-        by_task = {id: list(said) for id, said in groupby(turn.history, lambda each: each.task_id)}
-        this_task = [*by_task.pop(turn.task_id, []), turn.message]
+        tasks = {said[0].task_id: said for said in by_task(turn.history)}
+        this_task = [*tasks.pop(turn.task_id, []), turn.message]
         self._turn_number = len(this_task)
         # An answer to the skill's own question starts another chat. Any other answer does not.
         callers = [at for at, each in enumerate(this_task) if each.role == "user"]
@@ -56,15 +63,17 @@ class Chat:
         first_turn = self._entries[0]["turn"] if self._entries else self._turn_number
         earlier_chats = list(takewhile(lambda each: each["chat"] != self._key, entries))
         self._asked = retold(this_task[:first_turn], earlier_chats)
-        before = turn._journals_before(CHAT) if by_task else {}
-        self._earlier_turns = [
-            retold(said, before.get(id or "", [])) for id, said in by_task.items()
-        ]
+        before = turn._journals_before(CHAT) if tasks else {}
+        self._earlier_turns = [retold(said, before.get(id or "", [])) for id, said in tasks.items()]
+        self._contexts: Json = {}
+        for entry in chain(*before.values(), entries):
+            self._contexts |= entry.get("contexts", {})
 
         # An agent may be up in one turn and down in the next, which must not shift the names.
         self._origins: Json = self._last_reply.get("origins", {})
-        self._tools = gather(turn, tools, self._origins)
+        self._tools = gather(turn, tools, self._origins, self._contexts)
         self._origins |= {name: tool.origin for name, tool in self._tools.items()}
+        self._fields = fields | {"tools": [*starmap(described, self._tools.items())] or None}
 
     @property
     def _messages(self) -> list[ChatMessage]:
@@ -93,10 +102,15 @@ class Chat:
         yield from self._give_again()
         while not self._is_finished:
             if self._entries and len(self._replies) >= max_steps:
-                raise too_many_steps(max_steps)
+                raise ModelFailure(
+                    f"The model's answer had not come after {max_steps} steps, since it kept "
+                    "calling tools. Raise max_steps, or change OPENAI_MODEL."
+                )
             for call in unanswered(self._messages):
                 yield from self._call_tool(call)
             yield from self._ask_model()
+        if self._last_reply.get("is_cut_short"):
+            yield cut_short(self._turn)
 
     def _give_again(self) -> Iterator[str | File]:
         """What this turn gave before a restart or, of a finished chat, what its last turn gave."""
@@ -106,59 +120,44 @@ class Chat:
             if entry["turn"] == turn_number and message["role"] == "tool":
                 parts = self._journal.get(self._key_at(position) + FILES) or []
                 yield from files_of(map(Part.model_validate, parts))
-            elif entry["turn"] == turn_number and message["content"]:
-                yield ("\n\n" if self._has_spoken else "") + message["content"]
+            elif entry["turn"] == turn_number and (text := text_in(message["content"])):
+                yield ("\n\n" if self._has_spoken else "") + text
                 self._has_spoken = True
-        if self._is_finished and self._last_reply.get("is_cut_short"):
-            yield cut_short(self._turn)
 
     def _ask_model(self) -> Iterator[str]:
-        offered = [
-            {
-                "type": "function",
-                "function": {
-                    "name": name,
-                    "description": tool.description,
-                    "parameters": tool.schema,
-                },
-            }
-            for name, tool in self._tools.items()
-        ]
+        earlier, too_many = self._earlier_turns, 0
         while True:
-            earlier = [message for turn in self._earlier_turns for message in turn]
-            conversation = joined([*earlier, *self._asked, *self._messages])
-            messages = [self._system, *map(_without_broken_arguments, conversation)]
+            room = self._limit - fewest_tokens([self._system, *self._asked, *self._messages])
+            drop_oldest_turns(self._turn, earlier, room, at_least=too_many)
+            conversation = joined([*chain(*earlier), *self._asked, *self._messages])
+            request = self._fields | {"messages": [self._system, *map(sendable, conversation)]}
             answer, gap = Answer(), "\n\n" if self._has_spoken else ""
             try:
-                for words in whole_words(
-                    complete(self._turn, self._endpoint, messages, answer, offered)
-                ):
+                for words in whole_words(complete(self._turn, self._endpoint, request, answer)):
                     yield gap + words
                     self._has_spoken, gap = True, ""
                 break
-            except Overflow:
-                if not self._earlier_turns:
+            except Overflow as overflow:
+                if not earlier and self._entries:  # After a step, it is too late for an Overflow.
+                    raise ModelFailure(str(overflow), overflow.metadata) from None
+                if not earlier:
                     raise
-                self._drop_oldest_turns()
+                too_many = max(len(earlier) // 4, 1)
+                self._limit = overflow.metadata.get(PROMPT_LIMIT, self._limit)
         self._turn.hold()  # Or a turn that was taken for lost could put its reply in another's.
         origins = self._origins if answer.tool_calls else {}
         self._record(answer.as_chat_message(), is_cut_short=answer.is_cut_short, origins=origins)
 
-    def _drop_oldest_turns(self) -> None:
-        dropped = max(len(self._earlier_turns) // 4, 1)
-        del self._earlier_turns[:dropped]
-        metadata = self._turn.artifact_metadata
-        metadata["droppedTurns"] = metadata.get("droppedTurns", 0) + dropped
-
     def _call_tool(self, call: Json) -> Iterator[File]:
         key = self._key_at(len(self._entries))
-        if self._last_reply.get("is_cut_short"):  # With its arguments lost, it would use defaults.
-            words = "Error: Your reply was cut short, so this call was not made."
-            return self._record(result_message(call, words))
+        if flaw := _flaw_in(self._last_reply):
+            return self._record(
+                result_message(call, f"Error: None of these calls was made. {flaw}")
+            )
         words, files = self._outcome_of(call, key)
         if files:
             self._journal.add(FILES, key + FILES, [part.to_wire() for part in files])
-        self._record(result_message(call, words))
+        self._record(result_message(call, words), contexts=self._contexts)
         yield from files_of(files)
 
     def _outcome_of(self, call: Json, key: str) -> tuple[str, list[Part]]:
@@ -174,7 +173,7 @@ class Chat:
         shown = turn._showing(self._request) if is_later_turn and not is_answered else nullcontext()
         try:
             with traced, shown, self._journal.scopes.within_tool(key):
-                return _as_words(self._result_of(call["function"], is_answered))
+                return _as_words(self._result_of(call, is_answered))
         except (InputRequired, AuthRequired) as question:
             if isinstance(question, InputRequired) and question.field:  # The model fills those.
                 return f"Error: {question}", []
@@ -186,31 +185,30 @@ class Chat:
             log.exception("The tool %s crashed. Reference: %s", name, turn.task_id)
             return "Error: The tool crashed.", []
 
-    def _result_of(self, function: Json, is_answered: bool) -> Any:
-        if not (tool := self._tools.get(function["name"])):
-            raise self._missing(function["name"], is_answered)
-        if (arguments := arguments_of(function)) is None:
-            sent = quoted(function["arguments"])
-            raise Failed(f"The arguments must be one JSON object, and not {sent}.")
-        return tool.call(self._turn, arguments)
-
-    def _missing(self, name: str, is_answered: bool) -> TurnEnded:
+    def _result_of(self, call: Json, is_answered: bool) -> Any:
+        if tool := self._tools.get(name := call["function"]["name"]):
+            return tool.call(self._turn, arguments_of(call) or {})
         if not (origin := self._origins.get(name)):
             known = ", ".join(self._tools) or "none"
-            return Failed(f"There is no tool {quoted(name)}. The tools are: {known}.")
+            raise Failed(f"There is no tool {quoted(name)}. The tools are: {known}.")
         words = f"{origin['agent'] or name} cannot be reached."
-        return InputRequired(f"{words} Send your answer again.") if is_answered else Failed(words)
+        raise InputRequired(f"{words} Send your answer again.") if is_answered else Failed(words)
 
 
-def _without_broken_arguments(message: ChatMessage) -> ChatMessage:
-    """A server may parse earlier calls again, and refuse the conversation if it cannot."""
-    calls = [
-        call | {"function": call["function"] | {"arguments": "{}"}}
-        if arguments_of(call["function"]) is None
-        else call
-        for call in message.get("tool_calls", [])
-    ]
-    return message | {"tool_calls": calls} if calls else message
+def _flaw_in(reply: Json) -> str:
+    """A call that has lost its arguments would run with its defaults, so none of them is made."""
+    if reply.get("is_cut_short"):
+        return "Your reply was cut short."
+    calls = reply["message"]["tool_calls"]
+    functions = [call["function"] for call in calls]
+    with_arguments = {each["name"] for each in functions if each["arguments"].strip()}
+    for call, function in zip(calls, functions, strict=True):
+        name, arguments = function["name"], function["arguments"].strip()
+        if arguments_of(call) is None:
+            return f"The arguments must be one JSON object, and not {quoted(arguments)}."
+        if not name or (not arguments and name in with_arguments):
+            return "A call's name and its arguments came apart."
+    return ""
 
 
 def _as_words(result: Any) -> tuple[str, list[Part]]:

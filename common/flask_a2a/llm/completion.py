@@ -1,33 +1,47 @@
-"""One request to a model: yield its text, and judge by how it ended whether the answer is whole."""
+"""Asks a model once: yields its text, and judges whether the prompt and the answer were whole."""
 
-from collections.abc import Generator, Sequence
-from contextlib import closing
+import threading
+from collections.abc import Generator
+from contextlib import closing, suppress
+from functools import partial
+from typing import Any
 
 from ..core.turn import Rejected
 from ..core.wire import Json
 from ..skills import trace_hooks
 from ..skills.turn import Turn
-from . import faults
+from . import connection, faults
 from .answer import BROKEN_OFF, Answer
-from .connection import Connection
 from .endpoint import Endpoint
 from .faults import ServerFault
-from .messages import ChatMessage
+from .messages import ChatMessage, with_standard_fields
+from .window import limit_after_cut
 
 CUT_SHORT = "\n\n(Cut short: the model stopped before it had finished.)"
+USAGE = {"inputTokens": "prompt_tokens", "outputTokens": "completion_tokens"}
+
+_adding_usage = threading.Lock()  # A skill may ask from several threads.
 
 
 def complete(
-    turn: Turn,
-    endpoint: Endpoint,
-    messages: list[ChatMessage],
-    answer: Answer,
-    tools: Sequence[Json] = (),
+    turn: Turn, endpoint: Endpoint, request: Json, answer: Answer, is_streamed: bool = True
 ) -> Generator[str, None, None]:
+    """`request` has the messages, and any other fields. Streamed text cannot be taken back."""
     with trace_hooks.current.model_call(endpoint, answer):
-        yield from _request(turn, endpoint, messages, answer, tools)
-    if answer.is_cut_short and not answer.tool_calls:  # After calls, there is another step.
-        yield cut_short(turn)
+        try:
+            with closing(_chunks(turn, endpoint, request)) as chunks:
+                yield from answer.read(chunks)
+            _add_usage(turn, answer)
+            recount = partial(_count_tokens, turn, endpoint, request)
+            if limit := limit_after_cut(request["messages"], answer, recount):
+                raise faults.prompt_was_cut(endpoint, limit, is_streamed and bool(answer.pieces))
+            _check_ending(answer)
+        except TimeoutError:
+            raise faults.out_of_time(endpoint, has_started=bool(answer.pieces)) from None
+        except ServerFault as fault:
+            if fault.is_overflow and not (is_streamed and answer.pieces):
+                raise faults.overflow(endpoint) from None
+            raise fault.explain(endpoint) from None
 
 
 def cut_short(turn: Turn) -> str:
@@ -36,32 +50,53 @@ def cut_short(turn: Turn) -> str:
     return CUT_SHORT
 
 
-def _request(
-    turn: Turn,
-    endpoint: Endpoint,
-    messages: list[ChatMessage],
-    answer: Answer,
-    tools: Sequence[Json],
-) -> Generator[str, None, None]:
-    connection, offered = Connection(turn, endpoint), {"tools": tools} if tools else {}
+def _chunks(turn: Turn, endpoint: Endpoint, request: Json) -> Generator[Any, None, None]:
+    """A strict server may refuse a field that the author did not set. It is then left out."""
+    ours: Json = {"model": endpoint.name, "stream": True}
+    if "stream_options" not in endpoint.refused_fields:
+        ours["stream_options"] = {"include_usage": True}
+    body = {name: value for name, value in (ours | request).items() if value is not None}
     try:
-        # It sets no token limit, since servers disagree on that field's name.
-        with closing(connection.chunks(messages=messages, **offered)) as chunks:
-            yield from filter(None, map(answer.read, chunks))
-        _check_ending(answer)
+        return (yield from connection.chunks(turn, endpoint, body))
     except ServerFault as fault:
-        turn.sleep(0)  # If we hung up because of a cancel, this stops the skill.
-        if not connection.seconds_left:
-            raise faults.out_of_time(endpoint, answer.started) from None
-        if fault.is_overflow and not answer.started:
-            raise faults.overflow(endpoint) from None
-        raise fault.explain(endpoint) from None
+        if not fault.is_bad_request:
+            raise
+        refusal = fault
+    if "stream_options" in ours and "stream_options" in str(refusal.said):
+        endpoint.refused_fields.add("stream_options")
+        return (yield from _chunks(turn, endpoint, request))
+    standard = [*map(with_standard_fields, request["messages"])]
+    try:
+        if standard != request["messages"]:  # They may be from another service's model.
+            return (yield from _chunks(turn, endpoint, request | {"messages": standard}))
+    except ServerFault as fault:
+        if not fault.is_bad_request:
+            raise
+    raise refusal
+
+
+def _count_tokens(
+    turn: Turn, endpoint: Endpoint, request: Json, messages: list[ChatMessage]
+) -> int | None:
+    """How many tokens the server reads of these messages, if it says."""
+    answer, shortest = Answer(), request | {"messages": messages, "max_tokens": 1}
+    with suppress(ServerFault):
+        list(answer.read(_chunks(turn, endpoint, shortest)))
+    return answer.tokens("prompt_tokens")
+
+
+def _add_usage(turn: Turn, answer: Answer) -> None:
+    with _adding_usage:
+        for ours, theirs in USAGE.items():
+            if (count := answer.tokens(theirs)) is not None:
+                usage = turn.artifact_metadata.setdefault("usage", {})
+                usage[ours] = usage.get(ours, 0) + count
 
 
 def _check_ending(answer: Answer) -> None:
-    if answer.refusal.strip():
-        raise Rejected(f"The model refused: {answer.refusal.strip()}")
+    if refusal := str(answer.as_chat_message().get("refusal", "")).strip():
+        raise Rejected(f"The model refused: {refusal}")
     if answer.finish_reason in BROKEN_OFF:
         raise ServerFault("broke off its answer, with no finish_reason or an error for one")
-    if not answer.started and not answer.tool_calls:
+    if not answer.pieces and not answer.tool_calls:
         raise faults.empty_answer(answer.finish_reason)

@@ -24,6 +24,7 @@ class Endpoint:
     api_key: str = field(repr=False)
     # Only the server that the environment names may have the environment's secrets.
     is_environments_server: bool = field(repr=False)
+    refused_fields: set[str] = field(default_factory=set, repr=False, compare=False)
 
     @property
     def url(self) -> str:

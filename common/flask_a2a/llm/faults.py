@@ -1,8 +1,10 @@
 """What can go wrong with a model, in words that name the cause and the setting to look at."""
 
 import re
+from typing import Any
 
-from ..core.turn import Failed
+from ..core.wire import Json
+from ..skills.turn import MarkedFailure
 from .endpoint import Endpoint
 
 # No status code means "too long", so each server's own words have to be known.
@@ -10,13 +12,13 @@ OVERFLOW = re.compile(
     r"""
       context[ _](length|size|window)                # "maximum context length is 128 tokens"
     | (prompt|input|request).{,4}too\ l(ong|arge)    # "prompt is too long"
-    | maximum\ model\ length                         # "longer than the maximum model length"
+    | maximum\ (model|prompt)\ length                # "longer than the maximum model length"
+    | input\ token\ count.{,20}exceeds               # "The input token count (9) exceeds the …"
     | max_tokens\ must\ be\ at\ least\ 1,\ got\ [-0] # vLLM, when the prompt leaves no room
     """,
     re.VERBOSE | re.IGNORECASE,
 )
 ADVICE = {
-    400: "Check that OPENAI_MODEL is right, and takes this kind of input",
     401: "Check OPENAI_API_KEY",
     403: "Check that OPENAI_API_KEY may use OPENAI_MODEL",
     404: "Check OPENAI_MODEL, and OPENAI_BASE_URL, which usually ends in /v1",
@@ -26,25 +28,27 @@ USUAL_ADVICE = "Try again, or check OPENAI_BASE_URL and OPENAI_MODEL"
 OTHER_SERVER_ADVICE = (
     "Check Model's api_key, since OPENAI_API_KEY goes only to the server of OPENAI_BASE_URL"
 )
-LONGEST_QUOTE = 300
+LONGEST_QUOTE = 500
 
-NOT_CONFIGURED = "No model is set. Set OPENAI_API_KEY, or OPENAI_BASE_URL and OPENAI_MODEL."
-DOES_NOT_FIT = "This does not fit in the context window of the model"
-# A failed task's message comes back in turn.history, where only its words tell it from an answer.
-OWN_WORDS = re.compile(
-    rf"(The model's (server|answer)|The model \S+ did not|{DOES_NOT_FIT}|No model is set)"
-    r".*OPENAI_[^.]*\."  # Each ends with advice on a setting.
-)
+# A failed task's message comes back in turn.history. These keys of its metadata tell it from an
+# answer, and say what size of prompt the server can read.
+FAULT, PROMPT_LIMIT = "modelFault", "promptLimit"
+TOO_LONG = "too long"
 
 
-class Overflow(Failed):
+class ModelFailure(MarkedFailure):
+    def __init__(self, words: str, metadata: Json | None = None) -> None:
+        super().__init__(words, metadata or {FAULT: "other"})
+
+
+class Overflow(ModelFailure):
     """The prompt does not fit in the model's context window. None of an answer was yielded."""
 
 
 class ServerFault(Exception):
     """The server did something wrong. `what` finishes the sentence "The model's server …"."""
 
-    def __init__(self, what: str, said: object = "", status: int = 200) -> None:
+    def __init__(self, what: str, said: Any = "", status: int = 200) -> None:
         super().__init__(what)
         self.what, self.said, self.status = what, said, status
 
@@ -52,43 +56,62 @@ class ServerFault(Exception):
     def is_overflow(self) -> bool:
         return self.status == 413 or bool(OVERFLOW.search(str(self.said)))
 
-    def explain(self, endpoint: Endpoint) -> Failed:
-        advice = ADVICE.get(self.status, USUAL_ADVICE)
+    @property
+    def is_bad_request(self) -> bool:
+        return self.status in (400, 422) and not self.is_overflow
+
+    def explain(self, endpoint: Endpoint) -> ModelFailure:
+        quote, advice = self._quote(endpoint.api_key), ADVICE.get(self.status, USUAL_ADVICE)
+        if self.is_bad_request and quote:  # Only the server knows what is wrong with it.
+            return ModelFailure(f"The model's server {self.what}{quote}.")
         if self.status in (401, 403) and not endpoint.is_environments_server:
             advice = OTHER_SERVER_ADVICE
-        return Failed(f"The model's server {self.what}{self._quote(endpoint.api_key)}. {advice}.")
+        return ModelFailure(f"The model's server {self.what}{quote}. {advice}.")
 
     def _quote(self, key: str) -> str:
         """A server may repeat the key that it was sent, and when it refuses one, a part of it."""
-        said = self.said.get("message", self.said) if isinstance(self.said, dict) else self.said
-        if not said or self.status == 401:
+        if not self.said or self.status == 401:
             return ""
-        words = str(said).replace(key, "<key>") if key else str(said)
+        words = _words_in(self.said).replace(key, "<key>") if key else _words_in(self.said)
         return f": {' '.join(words.split())[:LONGEST_QUOTE].rstrip('.')}"
 
 
+def _words_in(error: Any) -> str:
+    match error:
+        case [inner] | {"error": dict(inner)} | {"message": inner}:
+            return _words_in(inner)
+    return str(error)
+
+
 def overflow(endpoint: Endpoint) -> Overflow:
-    return Overflow(f"{DOES_NOT_FIT} {endpoint.name}. Send less, or change OPENAI_MODEL.")
+    return Overflow(
+        f"This does not fit in the context window of the model {endpoint.name}. "
+        "Send less, or change OPENAI_MODEL.",
+        {FAULT: TOO_LONG},
+    )
 
 
-def out_of_time(endpoint: Endpoint, started: bool) -> Failed:
-    return Failed(
-        f"The model {endpoint.name} did not {'finish its answer' if started else 'answer'} "
+def prompt_was_cut(endpoint: Endpoint, limit: int, has_yielded: bool) -> ModelFailure:
+    return (ModelFailure if has_yielded else Overflow)(
+        f"The model {endpoint.name} read only a part of this, since its server cut it to the "
+        "context window. Do not rely on any answer. Send less, or give the model a larger window, "
+        "which on Ollama is OLLAMA_CONTEXT_LENGTH. In a long conversation, send this again, and "
+        "the oldest turns will be left out.",
+        {FAULT: TOO_LONG, PROMPT_LIMIT: limit},
+    )
+
+
+def out_of_time(endpoint: Endpoint, has_started: bool) -> ModelFailure:
+    return ModelFailure(
+        f"The model {endpoint.name} did not {'finish its answer' if has_started else 'answer'} "
         "in the time that the task had. Raise A2A_TASK_TIMEOUT, or change OPENAI_MODEL."
     )
 
 
-def too_many_steps(steps: int) -> Failed:
-    return Failed(
-        f"The model's answer had not come after {steps} steps, since it kept calling tools. "
-        "Raise max_steps, or change OPENAI_MODEL."
-    )
-
-
-def empty_answer(finish_reason: str) -> Failed:
+def empty_answer(finish_reason: str) -> ModelFailure:
     cause = (
         "A reasoning model can spend all its tokens on thinking: send less, or change OPENAI_MODEL."
         if finish_reason == "length"
         else "Try again, or change OPENAI_MODEL."
     )
-    return Failed(f"The model's answer was empty (finish_reason: {finish_reason}). {cause}")
+    return ModelFailure(f"The model's answer was empty (finish_reason: {finish_reason}). {cause}")

@@ -3,24 +3,24 @@
 import base64
 import json
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 from ..core.errors import A2AError
 from ..skills.file import File, Message
-from .faults import DOES_NOT_FIT, OWN_WORDS
+from .faults import FAULT, TOO_LONG
 
 ChatMessage = dict[str, Any]
 Content = str | File  # Text, or an image.
 
 
-def build_messages(
-    instructions: str, text: str, files: Sequence[File], history: Sequence[Message]
-) -> list[ChatMessage]:
-    asked = _chat_message("user", [text, *map(file_content, files)])
-    return [
-        {"role": "system", "content": instructions},
-        *joined([*as_chat_messages(history), asked]),
-    ]
+def question(text: str, files: Sequence[File]) -> ChatMessage:
+    return _chat_message("user", [text, *map(file_content, files)])
+
+
+def by_task(history: Sequence[Message]) -> list[list[Message]]:
+    """Each is a turn of the conversation."""
+    return [list(said) for _, said in groupby(history, lambda each: each.task_id)]
 
 
 def as_chat_messages(said: Sequence[Message]) -> list[ChatMessage]:
@@ -33,7 +33,7 @@ def joined(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
     for message in messages:
         last = result[-1] if result else {}
         if last.get("role") == message["role"] != "tool" and "tool_calls" not in last:
-            result[-1] = message | {"content": _both(last["content"], message["content"])}
+            result[-1] = last | message | {"content": _both(last["content"], message["content"])}
         else:
             result.append(message)
     return result
@@ -43,26 +43,38 @@ def _both(first: Any, second: Any) -> Any:
     """A message's content is text or, if it has images, a list of parts."""
     if isinstance(first, str) and isinstance(second, str):
         return "\n\n".join(filter(None, [first, second]))
-    return [part for content in (first, second) for part in _as_parts(content)]
+    return as_parts(first) + as_parts(second)
 
 
-def _as_parts(content: Any) -> list[dict[str, Any]]:
+def as_parts(content: Any) -> list[dict[str, Any]]:
     if isinstance(content, list):
         return content
     return [{"type": "text", "text": content}] if content else []
 
 
-def is_image(file: File) -> bool:
-    return file.media_type.lower().startswith("image/") and bool(file.content)
+def text_in(content: Any) -> str:
+    return "".join(part["text"] for part in as_parts(content) if part.get("type") == "text")
+
+
+def with_standard_fields(message: ChatMessage) -> ChatMessage:
+    """A model's message, less what only its own service knows."""
+    if message["role"] != "assistant":
+        return message
+    calls = [
+        {name: call[name] for name in ("id", "type", "function")}
+        for call in message.get("tool_calls", [])
+    ]
+    standard = {"role": "assistant", "content": text_in(message["content"])}
+    return standard | {"tool_calls": calls} if calls else standard
 
 
 def _without_faults(history: Sequence[Message]) -> list[Message]:
     """The model said none of these. A message that did not fit would spoil every later turn."""
     kept: list[Message] = []
     for message in history:
-        if message.role == "user" or not OWN_WORDS.fullmatch(message.text):
+        if message.role == "user" or not (fault := (message.metadata or {}).get(FAULT)):
             kept.append(message)
-        elif message.text.startswith(DOES_NOT_FIT):
+        elif fault == TOO_LONG:
             del kept[-1:]
     return kept
 
@@ -73,7 +85,7 @@ def _role(message: Message) -> str:
 
 def file_content(file: File) -> Content:
     """`file.text` rejects the task if the file is a URL, or is not UTF-8."""
-    return file if is_image(file) else file.text
+    return file if file.media_type.lower().startswith("image/") and file.content else file.text
 
 
 def _earlier_content(message: Message) -> list[Content]:
@@ -95,7 +107,7 @@ def _chat_message(role: str, content: list[Content]) -> ChatMessage:
     images = [_image_part(each) for each in content if isinstance(each, File)]
     if not images:  # Not every server takes a list of parts.
         return {"role": role, "content": text}
-    return {"role": role, "content": _as_parts(text) + images}
+    return {"role": role, "content": as_parts(text) + images}
 
 
 def _image_part(image: File) -> dict[str, Any]:

@@ -1,17 +1,24 @@
 """Model: what a skill holds to ask a language model."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
-from ..core.turn import Failed
+from ..core.turn import Misuse, json_object
+from ..core.wire import Json
 from ..skills.file import File, Message
 from ..skills.turn import Turn
 from .answer import Answer
-from .completion import complete
+from .completion import complete, cut_short
 from .endpoint import find_endpoint
-from .faults import NOT_CONFIGURED
-from .messages import build_messages
+from .faults import ModelFailure
+from .messages import ChatMessage, as_chat_messages, by_task, joined, question
+from .parsing import Parser
+from .window import drop_oldest_turns, fewest_tokens, limit_in
 from .words import whole_words
+
+Parsed = TypeVar("Parsed")
+
+OUR_FIELDS = {"model", "messages", "stream", "tools", "n"}
 
 
 class Model:
@@ -20,13 +27,19 @@ class Model:
     An argument that is left out comes from OPENAI_MODEL, OPENAI_BASE_URL or OPENAI_API_KEY.
     The environment's key is only for the environment's server, so give another its `api_key`.
     `endpoint` holds the three values that were found.
+    Any further keyword, here or in a call, is a field of the request, such as `temperature=0`.
     Making one opens no connection, so make it once, at the top of the agent's file.
     """
 
     def __init__(
-        self, name: str | None = None, base_url: str | None = None, api_key: str | None = None
+        self,
+        name: str | None = None,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        **fields: Any,
     ) -> None:
         self.endpoint = find_endpoint(name, base_url, api_key)
+        self._fields = _checked(fields)
 
     @property
     def configured(self) -> bool:
@@ -40,6 +53,7 @@ class Model:
         text: str,
         files: Sequence[File] = (),
         history: Sequence[Message] = (),
+        **fields: Any,
     ) -> Iterator[str]:
         """Asks one question, and yields the answer as the model writes it.
 
@@ -48,13 +62,47 @@ class Model:
         model's refusal raises Rejected. An answer that is cut short says so in a closing line,
         and sets `cutShort` in the artifact's metadata.
         """
-        if not self.configured:
-            raise Failed(NOT_CONFIGURED)
-        messages = build_messages(instructions, text, files, history)
-        yield from whole_words(complete(turn, self.endpoint, messages, Answer()))
+        request, answer = self._request(fields), Answer()
+        request["messages"] = _messages(turn, instructions, question(text, files), history)
+        yield from whole_words(complete(turn, self.endpoint, request, answer))
+        if answer.is_cut_short:
+            yield cut_short(turn)
+
+    def parse(
+        self,
+        turn: Turn,
+        instructions: str,
+        text: str,
+        schema: type[Parsed],
+        files: Sequence[File] = (),
+        history: Sequence[Message] = (),
+        **fields: Any,
+    ) -> Parsed:
+        """Like `stream`, but returns the answer as `schema`, a pydantic model or a dataclass.
+
+        If the answer does not fit, the model is told why and tries once more. Then it is Failed.
+        """
+        parser = Parser(schema)
+        request = {"response_format": parser.response_format} | self._request(fields)
+
+        def ask(messages: list[ChatMessage]) -> Answer:
+            answer = Answer()
+            sent = request | {"messages": messages}
+            list(complete(turn, self.endpoint, sent, answer, is_streamed=False))
+            return answer
+
+        instructions = f"{instructions}\n\n{parser.instructions}"
+        messages = _messages(turn, instructions, question(text, files), history)
+        parsed: Parsed = parser.parse(messages, ask)
+        return parsed
 
     def chat(
-        self, turn: Turn, instructions: str, tools: Iterable[object] = (), max_steps: int = 10
+        self,
+        turn: Turn,
+        instructions: str,
+        tools: Iterable[object] = (),
+        max_steps: int = 10,
+        **fields: Any,
     ) -> Iterator[Any]:
         """Answers the turn's message in its conversation, and lets the model call tools.
 
@@ -63,6 +111,27 @@ class Model:
         """
         from .chat import Chat  # It loads the client, which a plain `stream` does not need.
 
+        chat = Chat(turn, self.endpoint, self._request(fields), instructions, tools)
+        yield from chat.run(max_steps)
+
+    def _request(self, fields: Json) -> Json:
         if not self.configured:
-            raise Failed(NOT_CONFIGURED)
-        yield from Chat(turn, self.endpoint, instructions, tools).run(max_steps)
+            raise ModelFailure(
+                "No model is set. Set OPENAI_API_KEY, or OPENAI_BASE_URL and OPENAI_MODEL."
+            )
+        return self._fields | _checked(fields)
+
+
+def _checked(fields: Json) -> Json:
+    if ours := sorted(fields.keys() & OUR_FIELDS):
+        raise Misuse(f"Model sets {ours[0]}= itself. It takes name=, and its chat takes tools=.")
+    return json_object(fields, "A request's fields")
+
+
+def _messages(
+    turn: Turn, instructions: str, asked: ChatMessage, history: Sequence[Message]
+) -> list[ChatMessage]:
+    system = {"role": "system", "content": instructions}
+    earlier = [*map(as_chat_messages, by_task(history))]
+    drop_oldest_turns(turn, earlier, limit_in(history) - fewest_tokens([system, asked]))
+    return [system, *joined([*(message for each in earlier for message in each), asked])]

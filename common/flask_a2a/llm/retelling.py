@@ -7,6 +7,7 @@ messages until then. So a chat stands for the tools' questions and answers betwe
 
 from ..core.wire import Json
 from ..skills.file import Message
+from .answer import arguments_of
 from .messages import ChatMessage, as_chat_messages
 
 UNFINISHED = "This call was not completed. Part of its work may be done."
@@ -34,6 +35,17 @@ def unanswered(messages: list[ChatMessage]) -> list[Json]:
         if message["role"] == "assistant":
             return list(message.get("tool_calls", [])[results:])
     return []
+
+
+def sendable(message: ChatMessage) -> ChatMessage:
+    """A server may parse earlier calls again, and refuse the conversation if it cannot."""
+    calls = []
+    for call in message.get("tool_calls", []):
+        mended = {"name": call["function"]["name"] or "unnamed"}
+        if not arguments_of(call):
+            mended["arguments"] = "{}"
+        calls.append(call | {"function": call["function"] | mended})
+    return message | {"tool_calls": calls} if calls else message
 
 
 def result_message(call: Json, words: str) -> ChatMessage:

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import Any, Protocol, runtime_checkable
 
@@ -17,8 +18,10 @@ from ..skills.async_loop import wait_on_the_loop
 from ..skills.signature import read_tool_roles
 from ..skills.turn import Turn
 from ..skills.typed_fields import Fields
+from .faults import ModelFailure
+from .schemas import for_the_api, in_words
 
-MOST_PROBLEMS = 10
+MAX_TOOLS = 128
 NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 # The arguments of a skill that has no schema.
 TEXT = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
@@ -47,18 +50,30 @@ class ToolSource(Protocol):
     def tools(self, turn: Turn) -> Sequence[Tool]: ...
 
 
-def gather(turn: Turn, given: Iterable[object], origins: Json) -> dict[str, Tool]:
+def gather(
+    turn: Turn, given: Iterable[object], origins: Json, contexts: Json | None = None
+) -> dict[str, Tool]:
     """The tools, each under a name that is unique and that the API allows.
 
     `origins` says what each name stood for in an earlier turn. No other tool is given that name.
+    `contexts` holds this conversation's context id at each agent. The tools add to it.
     """
     tools: dict[str, Tool] = {}
-    for tool in (tool for each in given for tool in _tools_of(turn, each)):
-        for name in _possible_names(tool):
-            if name not in tools and origins.get(name) in (None, tool.origin):
-                tools[name] = tool
-                break
+    for each in given:
+        for tool in _tools_of(turn, each, {} if contexts is None else contexts):
+            free = (name for name in _possible_names(tool) if name not in tools)
+            tools[next(name for name in free if origins.get(name) in (None, tool.origin))] = tool
+    if len(tools) > MAX_TOOLS:
+        raise ModelFailure(
+            f"The model was given {len(tools)} tools, and the API takes {MAX_TOOLS} at most. "
+            "Give it fewer. MCPServer(only=[…]) picks some of a server's."
+        )
     return tools
+
+
+def described(name: str, tool: Tool) -> Json:
+    function = {"name": name, "description": tool.description}
+    return {"type": "function", "function": function | {"parameters": for_the_api(tool.schema)}}
 
 
 def _possible_names(tool: Tool) -> Iterator[str]:
@@ -67,9 +82,9 @@ def _possible_names(tool: Tool) -> Iterator[str]:
     yield from (f"{name}_{number}" for number in count(2))
 
 
-def _tools_of(turn: Turn, given: object) -> Sequence[Tool]:
+def _tools_of(turn: Turn, given: object, contexts: Json) -> Sequence[Tool]:
     if isinstance(given, RemoteAgent):
-        return [_remote_tool(given, skill) for skill in given.skills]
+        return [_remote_tool(given, skill, contexts) for skill in given.skills]
     if isinstance(given, ToolSource):
         return given.tools(turn)
     if callable(given):
@@ -85,23 +100,25 @@ def _function_tool(function: Callable[..., Any]) -> Tool:
     def call(turn: Turn, values: Json) -> Any:
         arguments, problems = fields.check(values)
         if problems:
-            causes = (f"{'.'.join(path)}: {cause}" for path, cause in problems[:MOST_PROBLEMS])
-            raise Rejected(f"The arguments are not valid. {'; '.join(causes)}.")
+            raise Rejected(f"The arguments are not valid. {in_words(problems)}.")
         result = roles.call(function, turn, arguments)
         return wait_on_the_loop(result, turn.sleep) if inspect.isawaitable(result) else result
 
     return Tool(name, inspect.getdoc(function) or name, fields.schema, call)
 
 
-def _remote_tool(agent: RemoteAgent, skill: RemoteSkill) -> Tool:
+def _remote_tool(agent: RemoteAgent, skill: RemoteSkill, contexts: Json) -> Tool:
     def call(turn: Turn, values: Json) -> Any:
+        key = f"{agent.name} at {agent.url}"
+        ask = partial(agent.ask, turn, skill=skill.id, context_id=contexts.get(key))
         if skill.input_schema:
             _check_against(skill.input_schema, values)
-            task = agent.ask(turn, data=values, skill=skill.id)
+            task = ask(data=values)
         elif isinstance(text := values.get("text"), str):
-            task = agent.ask(turn, text, skill=skill.id)
+            task = ask(text)
         else:
             raise Rejected("The arguments are not valid. Give text, as a string.")
+        contexts[key] = task.context_id or contexts.get(key)
         data = [] if task.data is None else [json.dumps(task.data, ensure_ascii=False)]
         return task.text or task.message, *data, *task.files
 

@@ -1,4 +1,4 @@
-"""Regroups a model's tokens into words, since some clients put a space between chunks."""
+"""A model's tokens as a caller is given them: without its thoughts, and in whole words."""
 
 import re
 from collections.abc import Generator, Iterator
@@ -16,9 +16,26 @@ READY = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 LONGEST_WORD = 200  # Anything longer, such as base64, is not held back.
+THINK = "<think>"
+THOUGHTS = re.compile(r"\A\s*(<think>.*?</think>\s*)*", re.DOTALL)
+
+
+def without_thinking(tokens: Iterator[str]) -> Iterator[str]:
+    """Drops blanks and <think>…</think> at the start. A tag may be split over several tokens."""
+    start = ""
+    for token in tokens:
+        start = THOUGHTS.sub("", start + token)
+        if start.startswith(THINK):  # Keep only what could be the start of its closing tag.
+            start = THINK + start.removeprefix(THINK)[-len(THINK) :]
+        elif not THINK.startswith(start):
+            break
+    if start and not start.startswith(THINK):
+        yield start
+    yield from tokens
 
 
 def whole_words(tokens: Generator[str, None, None]) -> Iterator[str]:
+    """Some clients put a space between chunks."""
     held = ""
     with closing(tokens):
         try:

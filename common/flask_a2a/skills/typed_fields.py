@@ -25,7 +25,7 @@ class Fields:
     def __init__(self, parameters: Sequence[Parameter], function_name: str) -> None:
         self._parameters = parameters
         # The fields of a sole model or dataclass are the function's own.
-        self._is_one_object = len(parameters) == 1 and _has_fields(parameters[0].annotation)
+        self._is_one_object = len(parameters) == 1 and has_fields(parameters[0].annotation)
         try:
             whole = parameters[0].annotation if self._is_one_object else _as_model(parameters)
             adapter: TypeAdapter[Any] = TypeAdapter(whole)
@@ -90,7 +90,7 @@ class Fields:
         return definition | schema
 
 
-def _has_fields(annotation: Any) -> bool:
+def has_fields(annotation: Any) -> bool:
     if get_origin(annotation) is Annotated:
         annotation = get_args(annotation)[0]
     if not isinstance(annotation, type) or get_origin(annotation):

@@ -181,11 +181,11 @@ class SpanHooks(trace_hooks.TraceHooks):
 
 
 def _note_answer(span: Span, answer: Answer) -> None:
-    reason, usage = answer.finish_reason, answer.usage
+    reason = answer.finish_reason
     attributes = {
         "gen_ai.response.finish_reasons": [reason] if reason else None,
-        "gen_ai.usage.input_tokens": getattr(usage, "prompt_tokens", None),
-        "gen_ai.usage.output_tokens": getattr(usage, "completion_tokens", None),
+        "gen_ai.usage.input_tokens": answer.tokens("prompt_tokens"),
+        "gen_ai.usage.output_tokens": answer.tokens("completion_tokens"),
     }
     _set(span, attributes)
 
