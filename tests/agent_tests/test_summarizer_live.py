@@ -11,11 +11,12 @@ import requests
 
 from agent_tests.live import SECONDS, WINDOW, model_settings, prose
 from agent_tests.parts import metadata
-from support.servers import Server, eventually
+from support.servers import ROOT, Server, eventually
 from support.wire import Caller, said, state, text
 
 pytestmark = [pytest.mark.live, pytest.mark.timeout(SECONDS + 60)]
 
+SUMMARIZER = ROOT / "agents" / "summarizer_agent.py"
 TEXT = (
     "The city opened a new tram line on Monday. It joins the harbour to the university, and each "
     "tram carries twice as many people as a bus. The council expects traffic to fall by a fifth. "
@@ -29,9 +30,12 @@ def settings(pytestconfig):
 
 @pytest.fixture(scope="module")
 def summarizer(settings, tmp_path_factory):
-    # Pieces too big for any small window, so that the server has to report an overflow.
+    folder, source = tmp_path_factory.mktemp("live"), SUMMARIZER.read_text()
+    # A very small model can ramble on for minutes, and then shortens nothing.
+    (folder / "brief.py").write_text(source.replace("Model()", "Model(max_tokens=40)"))
+    # Pieces too big for any small window, so that the server has to refuse or cut one.
     limits = {"SUMMARIZER_PIECE_BYTES": 20_000, "A2A_TASK_TIMEOUT": SECONDS}
-    with Server(tmp_path_factory.mktemp("live"), "summarizer", **limits, **settings) as server:
+    with Server(folder, "brief.py", **limits, **settings) as server:
         yield Caller(server.url)
 
 
@@ -58,7 +62,7 @@ def test_a_text_three_times_the_context_window_is_summarized(summarizer):
     print(progress, "".join(map(text, streamed)))
 
 
-def test_a_cancel_stops_generation(summarizer, settings):
+def test_a_cancel_stops_generation(serve, settings):
     slots = settings["OPENAI_BASE_URL"].rstrip("/").removesuffix("/v1") + "/slots"
     if "is_processing" not in requests.get(slots, timeout=10).text:
         pytest.skip("only llama.cpp tells whether it is generating")
@@ -66,6 +70,7 @@ def test_a_cancel_stops_generation(summarizer, settings):
     def busy():
         return [slot for slot in requests.get(slots, timeout=60).json() if slot["is_processing"]]
 
+    summarizer = Caller(serve("summarizer", **settings).url)
     streamed = summarizer.stream(f"{TEXT}\nNow count from 1 to 900: 1, 2, 3, 4, 5, 6, 7, 8, 9,")
     task_id = next(streamed)["id"]
     next(event for event in streamed if text(event))

@@ -83,11 +83,15 @@ class Log:
             self.changed.wait_for(lambda: self.seq > after, QUIET_SECONDS)
             return self._events[after:]
 
-    def status_event(self, state: State, words: str = "", data: Json | None = None) -> StatusUpdate:
+    def status_event(
+        self, state: State, words: str = "", data: Json | None = None, metadata: Json | None = None
+    ) -> StatusUpdate:
         """Makes the event that moves this task to `state`. It is still to be appended."""
         said = agent_message(words, self.id, self.context_id) if words or data else None
         if said and data:
             said.parts.append(Part(data=data))
+        if said:
+            said.metadata = metadata
         status = Status(state=state, message=said, timestamp=timestamp())
         return StatusUpdate(task_id=self.id, context_id=self.context_id, status=status)
 

@@ -42,6 +42,7 @@ class TurnEnded(Exception):
 
     state: State
     data: Json | None = None
+    message_metadata: Json | None = None
 
     def __init__(self, *words: object) -> None:
         no_words = (bytes, dict, list, tuple, set, BaseModel, type(None))
@@ -155,7 +156,8 @@ class Turn:
             try:
                 last_events = [*self._call_skill(), self.log.status_event(State.COMPLETED)]
             except TurnEnded as ending:
-                last_events = [self.log.status_event(ending.state, str(ending), ending.data)]
+                words, metadata = str(ending), ending.message_metadata
+                last_events = [self.log.status_event(ending.state, words, ending.data, metadata)]
             is_waiting = new_state(last_events) in INTERRUPTED
             self._end(last_events, json_object(self.memory, "turn.memory") if is_waiting else None)
         except Stopped:

@@ -6,12 +6,13 @@ Services hang fields of their own on a message, and want them back. So every fie
 import codecs
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager
 from typing import Any
 
-from ..core.wire import Json, new_id, read_json
+from ..core.wire import Json
 from .faults import ServerFault
 from .messages import ChatMessage, as_parts, text_in
+from .tool_calls import assembled
 from .words import without_thinking
 
 # Values of finish_reason. Servers invent their own, so any other counts as cut short.
@@ -22,16 +23,24 @@ BROKEN_OFF = {"", "error", "abort"}
 LABELS = ("type", "id", "index", "name", "format")
 
 
+@contextmanager
+def _checking_the_shape() -> Iterator[None]:
+    try:
+        yield
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise ServerFault("sent a stream that is not a chat completion in text") from None
+
+
 class Answer:
-    """What the chunks so far have said about the answer."""
+    """What the chunks so far have said. `message` is there once they have all been read."""
 
     def __init__(self) -> None:
         self.finish_reason = ""
         self.usage: Json = {}  # The counts of tokens, which only some servers send.
         self.pieces: list[str] = []
-        self.tool_calls: list[Json] = []
-        self.other_fields: Json = {}
-        self._call_at: dict[int | None, Json] = {}
+        self.message: ChatMessage = {}
+        self._call_pieces: list[Json] = []
+        self._other_fields: Json = {}
 
     @property
     def is_cut_short(self) -> bool:
@@ -43,49 +52,34 @@ class Answer:
     def read(self, chunks: Iterable[Any]) -> Iterator[str]:
         """Takes in the chunks, and yields the answer's text."""
         # JSON writes an emoji as two halves, and a chunk may end between them.
-        halves = (_in_utf_16(self._read_chunk(chunk)) for chunk in chunks)
+        halves = (_in_utf_16(self._read_chunk(chunk or {})) for chunk in chunks)
         for text in without_thinking(codecs.iterdecode(halves, "utf-16-le", "replace")):
             self.pieces.append(text)
             yield text
+        as_json = _in_utf_16(json.dumps(self._whole_message(), ensure_ascii=False))
+        self.message = json.loads(as_json.decode("utf-16-le", "replace"))
 
+    @_checking_the_shape()
     def _read_chunk(self, chunk: Any) -> str:
         text = ""
-        try:
-            self.usage |= (chunk or {}).get("usage") or {}
-            for choice in (chunk or {}).get("choices") or []:
-                if not self.finish_reason or not self.is_cut_short:  # No "stop" undoes a "length".
-                    self.finish_reason = (choice.get("finish_reason") or self.finish_reason).lower()
-                delta = dict(choice.get("delta") or {})
-                for piece in delta.pop("tool_calls", None) or []:
-                    self._read_call(piece)
-                text += text_in(content := delta.pop("content", None) or "")
-                not_text = [part for part in as_parts(content) if part.get("type") != "text"]
-                _continue(self.other_fields, delta | {"content": not_text})
-        except (AttributeError, KeyError, TypeError, ValueError):
-            raise ServerFault("sent a stream that is not a chat completion in text") from None
+        self.usage |= chunk.get("usage") or {}
+        for choice in chunk.get("choices") or []:
+            if not self.finish_reason or not self.is_cut_short:  # No "stop" undoes a "length".
+                self.finish_reason = (choice.get("finish_reason") or self.finish_reason).lower()
+            delta = dict(choice.get("delta") or {})
+            self._call_pieces += delta.pop("tool_calls", None) or []
+            parts = as_parts(delta.pop("content", None))
+            text += text_in(parts)
+            not_text = [part for part in parts if part.get("type") != "text"]
+            _continue(self._other_fields, delta | {"content": not_text})
         return text
 
-    def _read_call(self, piece: Json) -> None:
-        """A call comes in pieces that share an index."""
-        index, function = piece.pop("index", None), piece.pop("function", None) or {}
-        if not isinstance(function.get("arguments"), str | None):  # The object, and not its JSON.
-            function["arguments"] = json.dumps(function["arguments"])
-        call = self._call_at.get(index)
-        if call is None or _begins_another(call, piece.get("id"), index, function):
-            call = {"id": new_id(), "type": "function", "function": {"name": "", "arguments": ""}}
-            self._call_at[index] = call
-            self.tool_calls.append(call)
-        call |= {name: value for name, value in piece.items() if value}
-        _continue(call["function"], function)
-
-    def as_chat_message(self) -> ChatMessage:
-        text, not_text = "".join(self.pieces), self.other_fields.get("content")
+    @_checking_the_shape()
+    def _whole_message(self) -> ChatMessage:
+        text, not_text = "".join(self.pieces), self._other_fields.get("content")
         content = not_text + as_parts(text) if not_text else text
-        message = self.other_fields | {"role": "assistant", "content": content}
-        if self.tool_calls:
-            message["tool_calls"] = self.tool_calls
-        as_json = _in_utf_16(json.dumps(message, ensure_ascii=False))
-        return dict(json.loads(as_json.decode("utf-16-le", "replace")))
+        calls = {"tool_calls": assembled(self._call_pieces)} if self._call_pieces else {}
+        return self._other_fields | {"role": "assistant", "content": content} | calls
 
 
 def _continue(held: Json, more: Json) -> None:
@@ -109,27 +103,6 @@ def _is_same_piece(last: Any, piece: Any) -> bool:
     if not (isinstance(last, dict) and isinstance(piece, dict) and "type" in last):
         return False
     return all(piece.get(name) in (None, last.get(name)) for name in LABELS)
-
-
-def _begins_another(call: Json, id: str | None, index: int | None, function: Json) -> bool:
-    """Some servers tell calls apart by id alone, and some give neither an id nor an index."""
-    if id:
-        return bool(id != call["id"])
-    if index is not None or not function.get("name"):
-        return False
-    has_its_arguments = call["function"]["arguments"] and arguments_of(call) is not None
-    is_other_tool = call["function"]["name"] not in ("", function["name"])
-    return is_other_tool or bool(has_its_arguments and function.get("arguments"))
-
-
-def arguments_of(call: Json) -> Json | None:
-    """None unless the model wrote one whole JSON object, or nothing."""
-    with suppress(ValueError):
-        arguments = read_json(
-            call["function"]["arguments"].strip().encode(errors="replace") or b"{}"
-        )
-        return arguments if isinstance(arguments, dict) else None
-    return None
 
 
 def _in_utf_16(text: str) -> bytes:

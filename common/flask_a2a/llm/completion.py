@@ -94,9 +94,9 @@ def _add_usage(turn: Turn, answer: Answer) -> None:
 
 
 def _check_ending(answer: Answer) -> None:
-    if refusal := str(answer.as_chat_message().get("refusal", "")).strip():
+    if refusal := str(answer.message.get("refusal", "")).strip():
         raise Rejected(f"The model refused: {refusal}")
     if answer.finish_reason in BROKEN_OFF:
         raise ServerFault("broke off its answer, with no finish_reason or an error for one")
-    if not answer.pieces and not answer.tool_calls:
+    if not answer.pieces and "tool_calls" not in answer.message:
         raise faults.empty_answer(answer.finish_reason)

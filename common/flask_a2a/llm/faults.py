@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
+from ..core.turn import Failed
 from ..core.wire import Json
-from ..skills.turn import MarkedFailure
 from .endpoint import Endpoint
 
 # No status code means "too long", so each server's own words have to be known.
@@ -36,13 +36,14 @@ FAULT, PROMPT_LIMIT = "modelFault", "promptLimit"
 TOO_LONG = "too long"
 
 
-class ModelFailure(MarkedFailure):
-    def __init__(self, words: str, metadata: Json | None = None) -> None:
-        super().__init__(words, metadata or {FAULT: "other"})
-
-
-class Overflow(ModelFailure):
+class Overflow(Failed):
     """The prompt does not fit in the model's context window. None of an answer was yielded."""
+
+
+def failure(words: str, mark: Json | None = None, kind: type[Failed] = Failed) -> Failed:
+    error = kind(words)
+    error.message_metadata = mark or {FAULT: "other"}
+    return error
 
 
 class ServerFault(Exception):
@@ -60,13 +61,13 @@ class ServerFault(Exception):
     def is_bad_request(self) -> bool:
         return self.status in (400, 422) and not self.is_overflow
 
-    def explain(self, endpoint: Endpoint) -> ModelFailure:
+    def explain(self, endpoint: Endpoint) -> Failed:
         quote, advice = self._quote(endpoint.api_key), ADVICE.get(self.status, USUAL_ADVICE)
         if self.is_bad_request and quote:  # Only the server knows what is wrong with it.
-            return ModelFailure(f"The model's server {self.what}{quote}.")
+            return failure(f"The model's server {self.what}{quote}.")
         if self.status in (401, 403) and not endpoint.is_environments_server:
             advice = OTHER_SERVER_ADVICE
-        return ModelFailure(f"The model's server {self.what}{quote}. {advice}.")
+        return failure(f"The model's server {self.what}{quote}. {advice}.")
 
     def _quote(self, key: str) -> str:
         """A server may repeat the key that it was sent, and when it refuses one, a part of it."""
@@ -83,35 +84,37 @@ def _words_in(error: Any) -> str:
     return str(error)
 
 
-def overflow(endpoint: Endpoint) -> Overflow:
-    return Overflow(
+def overflow(endpoint: Endpoint) -> Failed:
+    return failure(
         f"This does not fit in the context window of the model {endpoint.name}. "
         "Send less, or change OPENAI_MODEL.",
         {FAULT: TOO_LONG},
+        Overflow,
     )
 
 
-def prompt_was_cut(endpoint: Endpoint, limit: int, has_yielded: bool) -> ModelFailure:
-    return (ModelFailure if has_yielded else Overflow)(
+def prompt_was_cut(endpoint: Endpoint, limit: int, has_yielded: bool) -> Failed:
+    return failure(
         f"The model {endpoint.name} read only a part of this, since its server cut it to the "
         "context window. Do not rely on any answer. Send less, or give the model a larger window, "
         "which on Ollama is OLLAMA_CONTEXT_LENGTH. In a long conversation, send this again, and "
         "the oldest turns will be left out.",
         {FAULT: TOO_LONG, PROMPT_LIMIT: limit},
+        Failed if has_yielded else Overflow,
     )
 
 
-def out_of_time(endpoint: Endpoint, has_started: bool) -> ModelFailure:
-    return ModelFailure(
+def out_of_time(endpoint: Endpoint, has_started: bool) -> Failed:
+    return failure(
         f"The model {endpoint.name} did not {'finish its answer' if has_started else 'answer'} "
         "in the time that the task had. Raise A2A_TASK_TIMEOUT, or change OPENAI_MODEL."
     )
 
 
-def empty_answer(finish_reason: str) -> ModelFailure:
+def empty_answer(finish_reason: str) -> Failed:
     cause = (
         "A reasoning model can spend all its tokens on thinking: send less, or change OPENAI_MODEL."
         if finish_reason == "length"
         else "Try again, or change OPENAI_MODEL."
     )
-    return ModelFailure(f"The model's answer was empty (finish_reason: {finish_reason}). {cause}")
+    return failure(f"The model's answer was empty (finish_reason: {finish_reason}). {cause}")

@@ -10,7 +10,7 @@ from ..skills.turn import Turn
 from .answer import Answer
 from .completion import complete, cut_short
 from .endpoint import find_endpoint
-from .faults import ModelFailure
+from .faults import failure
 from .messages import ChatMessage, as_chat_messages, by_task, joined, question
 from .parsing import Parser
 from .window import drop_oldest_turns, fewest_tokens, limit_in
@@ -116,7 +116,7 @@ class Model:
 
     def _request(self, fields: Json) -> Json:
         if not self.configured:
-            raise ModelFailure(
+            raise failure(
                 "No model is set. Set OPENAI_API_KEY, or OPENAI_BASE_URL and OPENAI_MODEL."
             )
         return self._fields | _checked(fields)

@@ -10,7 +10,7 @@ from ..core.turn import Misuse
 from ..core.wire import Json, read_json
 from ..skills.typed_fields import Fields, has_fields
 from .answer import Answer
-from .faults import ModelFailure
+from .faults import failure
 from .messages import ChatMessage, joined
 from .schemas import for_the_api, in_words
 
@@ -36,9 +36,9 @@ class Parser:
             if not cause:
                 return value
             again = {"role": "user", "content": f"That cannot be used. {cause}. Answer again."}
-            said = [] if answer.is_cut_short else [answer.as_chat_message()]  # It may be endless.
+            said = [] if answer.is_cut_short else [answer.message]  # It may be endless.
             messages = joined([*messages, *said, again])
-        raise ModelFailure(f"The model's answer did not fit the schema, in two tries. {cause}.")
+        raise failure(f"The model's answer did not fit the schema, in two tries. {cause}.")
 
     def _read(self, answer: Answer) -> tuple[Any, str]:
         """The value, or else what is wrong."""

@@ -18,7 +18,7 @@ from ..skills.async_loop import wait_on_the_loop
 from ..skills.signature import read_tool_roles
 from ..skills.turn import Turn
 from ..skills.typed_fields import Fields
-from .faults import ModelFailure
+from .faults import failure
 from .schemas import for_the_api, in_words
 
 MAX_TOOLS = 128
@@ -64,7 +64,7 @@ def gather(
             free = (name for name in _possible_names(tool) if name not in tools)
             tools[next(name for name in free if origins.get(name) in (None, tool.origin))] = tool
     if len(tools) > MAX_TOOLS:
-        raise ModelFailure(
+        raise failure(
             f"The model was given {len(tools)} tools, and the API takes {MAX_TOOLS} at most. "
             "Give it fewer. MCPServer(only=[…]) picks some of a server's."
         )

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any, NoReturn, ParamSpec
 
 from flask import Flask
 
-from ..core.model import ArtifactUpdate, Event, Status, StatusUpdate
+from ..core.model import ArtifactUpdate, Event
 from ..core.turn import (
     AuthRequired,
-    Failed,
     InputRequired,
     Misuse,
     Rejected,
@@ -48,14 +47,6 @@ BLOCKS_THE_LOOP = (
 )
 
 
-class MarkedFailure(Failed):
-    """Its message has metadata, by which a later turn can know it in the history."""
-
-    def __init__(self, words: str, metadata: Json) -> None:
-        super().__init__(words)
-        self.metadata = metadata
-
-
 class Turn(ResumingTurn):
     """One message to a skill, and the task that it belongs to."""
 
@@ -70,7 +61,6 @@ class Turn(ResumingTurn):
         self._owner = given.user
         self._context_memory: ContextMemory | None = None
         self._async_call: AsyncCall | None = None
-        self._failure_metadata: Json | None = None
 
     @cached_property
     def message(self) -> Message:
@@ -217,9 +207,6 @@ class Turn(ResumingTurn):
             return super()._call_skill()
         except UnreadableFile as error:
             raise Rejected(str(error)) from None
-        except MarkedFailure as failure:
-            self._failure_metadata = failure.metadata
-            raise
         except (InputRequired, AuthRequired) as question:
             while not self._journal.scopes.close():
                 self.sleep(0.01)
@@ -237,9 +224,6 @@ class Turn(ResumingTurn):
 
     def _end(self, events: list[Event], memory: Json | None) -> None:
         """What is remembered is stored in the same commit as the last status."""
-        match events[-1]:
-            case StatusUpdate(status=Status(message=said)) if said and self._failure_metadata:
-                said.metadata = self._failure_metadata
         if not self.error:
             if memory and OURS in memory:
                 raise Misuse(f"The key {OURS!r} of turn.memory is taken. Use another.")
