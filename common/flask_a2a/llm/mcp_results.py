@@ -1,7 +1,7 @@
 """An MCP tool's result, as a value that a skill could return."""
 
-import base64
 import json
+from base64 import b64decode
 from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -22,7 +22,9 @@ def value_of(result: types.CallToolResult) -> Any:
     if data is not None and not _is_wrapped_copy(data, values):
         values = [each for each in values if not _is_json_of(data, each)]
         values.append(data if isinstance(data, dict | list | str) else json.dumps(data))
-    values += _embedded_texts(result)
+    # A model is told only a file's name, and an embedded text is there for it to read.
+    held = [each.resource for each in result.content if isinstance(each, types.EmbeddedResource)]
+    values += [each.text for each in held if isinstance(each, types.TextResourceContents)]
     return tuple(values) if len(values) > 1 else next(iter(values), "")
 
 
@@ -32,18 +34,12 @@ def _read(block: types.ContentBlock) -> str | File:
     if isinstance(block, types.ResourceLink):
         return File(name=block.name, media_type=block.mime_type, url=block.uri)
     if not isinstance(block, types.EmbeddedResource):
-        return File(_decoded(block.data), media_type=block.mime_type)
+        return File(b64decode(block.data), media_type=block.mime_type)
     resource = block.resource
     name = unquote(PurePosixPath(urlsplit(resource.uri).path).name) or None
     if isinstance(resource, types.TextResourceContents):
         return File(resource.text, name, resource.mime_type)
-    return File(_decoded(resource.blob), name, resource.mime_type)
-
-
-def _embedded_texts(result: types.CallToolResult) -> list[str]:
-    """A model is told only a file's name, and these are there for it to read."""
-    held = [each.resource for each in result.content if isinstance(each, types.EmbeddedResource)]
-    return [each.text for each in held if isinstance(each, types.TextResourceContents)]
+    return File(b64decode(resource.blob), name, resource.mime_type)
 
 
 def _is_wrapped_copy(data: Any, values: list[str | File]) -> bool:
@@ -55,13 +51,6 @@ def _is_wrapped_copy(data: Any, values: list[str | File]) -> bool:
         isinstance(value, File) or value == item or _is_json_of(item, value)
         for item, value in zip(items, values, strict=True)
     )
-
-
-def _decoded(text: str) -> bytes:
-    try:
-        return base64.b64decode(text)
-    except ValueError:
-        raise Failed("The tool gave a file that is not valid base64.") from None
 
 
 def _is_json_of(data: Any, value: str | File) -> bool:

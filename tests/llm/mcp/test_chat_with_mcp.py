@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from agent_tests.model_server import ModelServer, delta, events, says
-from flask_a2a.llm import Model
+from flask_a2a.llm import MCPServer, Model
 from flask_a2a.testing import connect
-from llm.mcp.servers import TOOL_SERVER
+from llm.mcp.servers import TOOL_SERVER, HttpToolServer
 from support.pages import BLOCK
 from support.servers import ROOT
 
@@ -42,6 +42,42 @@ def test_a_chat_calls_an_mcp_servers_tools(make_agent, model, mcp_server):
     added, refused, reported = model.conversations[-1][-3:]
     assert added == "42" and "Not today." in refused and "Here." in reported
     assert (task.text, task.files[1].name) == ("Done.", "my notes.txt")
+
+
+@pytest.fixture(scope="module")
+def tools_url(tmp_path_factory):
+    with HttpToolServer(tmp_path_factory.mktemp("tools")) as process:
+        yield process.url
+
+
+@pytest.fixture
+def chat_with_only(make_agent, model, tools_url):
+    def chat(names):
+        app, server = make_agent(), MCPServer(tools_url, only=names)
+        app.skill(id="chat")(lambda turn: Model().chat(turn, "Use the tools.", [server]))
+        with closing(server), connect(app) as agent:
+            return agent.send("Go")
+
+    return chat
+
+
+def test_a_tool_that_only_leaves_out_is_neither_offered_nor_called(chat_with_only, model):
+    task = chat_with_only(["add", "wait"])
+    assert [each["function"]["name"] for each in model.requests[0]["tools"]] == ["add", "wait"]
+    added, *others = model.conversations[-1][-3:]
+    assert added == "42" and all("There is no tool" in each for each in others)
+    assert (task.text, task.files) == ("Done.", [])
+
+
+def test_an_empty_only_offers_no_tools(chat_with_only, model):
+    chat_with_only([])
+    assert not model.requests[0].get("tools")
+
+
+def test_a_name_in_only_that_the_server_lacks_fails_with_those_it_has(chat_with_only, model):
+    task = chat_with_only(["add", "sum"])
+    assert (task.state, model.requests) == ("failed", [])
+    assert "has no tool 'sum'" in task.message and "add, about, report" in task.message
 
 
 @pytest.mark.external

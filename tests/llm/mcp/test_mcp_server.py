@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -20,6 +20,7 @@ from llm.mcp.servers import TOOL_SERVER, HttpToolServer
 from support.servers import eventually, free_port
 
 external = pytest.mark.external
+TOOLS = ["add", "about", "report", "refuse", "wait", "repeat", "die"]
 
 
 @pytest.fixture
@@ -50,9 +51,55 @@ def is_running(pid):
 def test_every_page_of_tools_is_listed_with_its_schemas(caller_of, mcp_server):
     assert isinstance(mcp_server, ToolSource)
     tools = caller_of(mcp_server).send("list").data
-    assert list(tools) == ["add", "about", "report", "refuse", "wait", "die"]
+    assert list(tools) == TOOLS
     description, schema = tools["add"]
     assert (description, schema["required"]) == ("Adds two numbers.", ["a", "b"])
+
+
+@external
+@pytest.mark.parametrize(("legacy", "cursors"), [("", "a,,c"), ("1", "a,b,c,")])
+def test_an_empty_cursor_ends_the_list_only_before_mcp_2026(caller_of, tmp_path, legacy, cursors):
+    with (
+        HttpToolServer(tmp_path, LEGACY=legacy, CURSORS=cursors) as process,
+        closing(MCPServer(process.url)) as server,
+    ):
+        assert list(caller_of(server).send("list").data) == TOOLS
+
+
+@external
+def test_a_list_of_tools_that_never_ends_is_given_up_on(caller_of):
+    with closing(MCPServer(command=TOOL_SERVER, env={"CURSORS": "a,a"})) as server:
+        assert "has more than 100 pages of tools" in caller_of(server).send("list").message
+
+
+@contextmanager
+def another_call_under_way(agent):
+    """It must still be running after the block."""
+    task = agent.send("wait", data={"seconds": 120}, wait=False)
+    eventually(lambda: agent.get(task.id).message == "Waiting")
+    yield
+    assert agent.send("add", data={"a": 1, "b": 1}).text == "2"
+    assert agent.get(task.id).state == "working"
+    agent.cancel(task.id)
+
+
+def test_a_result_of_several_mib_arrives_beside_another_call(caller_of, mcp_server):
+    agent = caller_of(mcp_server)
+    with another_call_under_way(agent):
+        task = agent.send("repeat", data={"text": "x", "times": 3 * 2**20})
+        assert (task.state, len(task.text)) == ("completed", 3 * 2**20)
+
+
+@external
+@pytest.mark.parametrize("legacy", ["", "1"])
+def test_a_stream_that_is_cut_fails_its_own_call_alone(caller_of, tmp_path, legacy):
+    with (
+        HttpToolServer(tmp_path, LEGACY=legacy) as process,
+        closing(MCPServer(process.url)) as server,
+        another_call_under_way(agent := caller_of(server)),
+    ):
+        task = agent.send("repeat", data={"text": "cut", "times": 2})
+        assert "closed the connection" in task.message
 
 
 def test_a_result_is_text_data_or_files_and_nothing_comes_twice(caller_of, mcp_server):
@@ -90,6 +137,7 @@ def test_a_tools_error_fails_with_its_words_and_keeps_the_session(caller_of, mcp
     for in_the_protocol in (False, True):
         task = agent.send("refuse", data={"in_the_protocol": in_the_protocol})
         assert task.state == "failed" and "Not today." in task.message
+    assert "reply that is not valid" in agent.send("report", data={"is_broken": True}).message
     assert "valid integer" in agent.send("add", data={"a": "x", "b": 1}).message
     assert agent.send("about").data["pid"] == pid
 
@@ -102,7 +150,7 @@ def test_progress_and_a_cancel_pass_through(caller_of, mcp_server, server_folder
             assert agent.send("add", data={"a": 1, "b": 1}).text == "2"
             agent.cancel(update.task_id)
     assert (seen[:2], update.state) == (["wait: 1 of 2", "Waiting"], "canceled")
-    eventually((server_folder / "canceled").exists)
+    eventually((server_folder / "canceled after 60").exists)
     assert agent.send("wait", data={"seconds": 0}).text == "Waited."
 
 
@@ -123,7 +171,7 @@ def test_a_server_that_is_down_is_named_without_its_secrets(caller_of, caplog, o
 
 
 def test_a_server_that_says_nothing_is_given_up_on(caller_of, monkeypatch):
-    monkeypatch.setattr("flask_a2a.llm.mcp_session.PATIENCE", 0.2)
+    monkeypatch.setattr("flask_a2a.llm.mcp_session.TIMEOUT", 0.2)
     task = caller_of(MCPServer(command=["sh", "-c", "cat >/dev/null; :"])).send("list")
     assert task.message == "The MCP server sh did not answer in 0.2 s."
 
@@ -134,6 +182,7 @@ def test_a_server_that_says_nothing_is_given_up_on(caller_of, monkeypatch):
         ({}, "either a URL or"),
         ({"url": "http://127.0.0.1", "command": ["x"]}, "not both"),
         ({"command": "python server.py"}, "must be a list"),
+        ({"command": ["x"], "only": "add"}, r"list of names, such as \['add'\]"),
         ({"url": "server.py"}, "starts with http"),
         ({"command": ["x"], "headers": {"A": "b"}}, "goes with a URL"),
     ],
@@ -172,7 +221,9 @@ def test_tasks_share_one_process_which_is_started_again_if_it_dies(caller_of, mo
         [(first, key)] = {(each["pid"], each["key"]) for each in abouts}
         assert key is None
         os.kill(first, signal.SIGKILL)
-        assert agent.send("about").data["pid"] != first
+        eventually(lambda: not is_running(first))
+        [second] = {task.data["pid"] for task in threads.map(agent.send, ["about"] * 8)}
+        assert second != first
         assert "closed the connection" in agent.send("die").message
         last = agent.send("about").data["pid"]
     assert Path("deaths").read_text() == "x"  # A call is never sent twice.

@@ -2,6 +2,7 @@
 
 It lists two tools to a page. With TOKEN set, HTTP needs that bearer token. With LEGACY set, it
 speaks only the versions of MCP that have sessions. With LINGER set, it outlives its input.
+CURSORS gives the cursor that comes with each page, with commas between.
 """
 
 import os
@@ -19,10 +20,10 @@ from starlette.responses import Response
 
 class PagedServer(MCPServer):
     async def _handle_list_tools(self, context, params):
-        start = int(params.cursor) if params and params.cursor else 0
-        tools = await self.list_tools()
-        cursor = str(start + 2) if start + 2 < len(tools) else None
-        return types.ListToolsResult(tools=tools[start : start + 2], next_cursor=cursor)
+        cursors = [None, *os.getenv("CURSORS", "a,b,c").split(","), None]
+        page = cursors.index(params and params.cursor)
+        tools = (await self.list_tools())[2 * page : 2 * page + 2]
+        return types.ListToolsResult(tools=tools, next_cursor=cursors[page + 1])
 
 
 server = PagedServer("Tools", log_level="WARNING")
@@ -40,7 +41,9 @@ def about() -> dict[str, int | str | None]:
 
 
 @server.tool(structured_output=False)
-def report():
+def report(is_broken: bool = False):
+    if is_broken:
+        return types.ImageContent(data="x", mime_type="image/png")
     notes = types.TextResourceContents(uri="file:///a/my%20notes.txt", text="Größe")
     link = types.ResourceLink(name="far.pdf", uri="https://example.com/far.pdf")
     picture = Image(data=b"\x89PNG", format="png")
@@ -59,9 +62,15 @@ async def wait(seconds: float, context: Context) -> str:
     try:
         await anyio.sleep(seconds)
     except anyio.get_cancelled_exc_class():
-        Path("canceled").touch()
+        Path(f"canceled after {seconds:g}").touch()
         raise
     return "Waited."
+
+
+@server.tool(structured_output=False)
+async def repeat(text: str, times: int, context: Context) -> str:
+    await context.report_progress(1)  # So that over HTTP the result comes in a stream.
+    return text * times
 
 
 @server.tool()
@@ -72,6 +81,10 @@ def die() -> str:
 
 
 async def guarded(scope, receive, send):
+    async def send_or_cut(message):
+        """Loses the result "cutcut", as a proxy that ends a stream would."""
+        await send(message | {"body": b""} if b"cutcut" in message.get("body", b"") else message)
+
     headers, chosen = dict(scope.get("headers", [])), app
     if scope["type"] == "http":
         if (token := os.getenv("TOKEN")) and headers.get(
@@ -80,7 +93,7 @@ async def guarded(scope, receive, send):
             chosen = Response(status_code=401)
         elif os.getenv("LEGACY") and headers.get(b"mcp-protocol-version", b"") >= b"2026":
             chosen = Response(status_code=400)
-    await chosen(scope, receive, send)
+    await chosen(scope, receive, send_or_cut)
 
 
 if sys.argv[1:]:
