@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from anyio.from_thread import start_blocking_portal
+from jsonschema import Draft202012Validator
 from mcp import Client, MCPError, StdioServerParameters
 
 from flask_a2a import discover
@@ -64,7 +65,8 @@ def task_id_in(result):
 def site(tmp_path_factory):
     agents = ["loan", "math", "booking", "countdown", "refund", HERE / "odd_agent.py"]
     folder = tmp_path_factory.mktemp("site")
-    with Server(folder, *agents, HERE / "tickets_agent.py", A2A_TOKENS="ada:secret") as server:
+    agents += [HERE / "tickets_agent.py", HERE / "shapes_agent.py"]
+    with Server(folder, *agents, A2A_TOKENS="ada:secret") as server:
         yield server.url
 
 
@@ -73,6 +75,12 @@ def host(site):
     urls = [f"{site}/{name}" for name in ("loan", "math", "booking", "countdown", "odd", "tickets")]
     absent = f"{site}/absent?key=hush"
     with host_of("mcp", *urls, f"{site}/loan/", absent, "--bearer", "secret") as host:
+        yield host
+
+
+@pytest.fixture(scope="module")
+def shapes(site):
+    with host_of("mcp", f"{site}/shapes", "--bearer", "secret") as host:
         yield host
 
 
@@ -113,6 +121,53 @@ def test_a_typed_skill_keeps_its_schemas(host, site):
     result = host.call(tool.name, amount=200000, rate=4.5)
     assert result.structured_content == {"monthly": "1013.37", "total": "364813.20"}
     assert "1013.37 a month" in words(result)
+
+
+def test_schemas_are_inlined_at_every_depth_and_their_data_is_left_alone(shapes):
+    tool = shapes.tools["shapes_copy"]
+    box, inside = (tool.input_schema["properties"][name] for name in ("box", "inside"))
+    assert (box["type"], box["description"]) == ("object", "What to copy")
+    assert box["properties"]["size"]["enum"] == ["small", "large"]
+    assert box["properties"]["label"]["default"] == {"discriminator": "not a keyword"}
+    assert [each["title"] for each in inside["anyOf"][0]["oneOf"]] == ["Box", "Bag"]
+    assert "$defs" not in json.dumps([tool.input_schema, tool.output_schema])
+
+
+def test_a_model_that_holds_itself_is_inlined_once_and_still_checks_every_level(shapes):
+    schema = shapes.tools["shapes_prune"].input_schema
+    assert schema["properties"]["branches"]["items"]["type"] == "object"
+    assert len(json.dumps(schema)) < 1000
+    for name, fits in (("twig", True), (7, False)):
+        tree = {"name": "a", "branches": [{"name": "b", "branches": [{"name": name}]}]}
+        assert Draft202012Validator(schema).is_valid(tree) is fits
+
+
+def test_a_schema_that_doubles_at_each_level_is_inlined_from_the_top_up_to_a_limit(shapes):
+    schema = shapes.tools["shapes_double"].input_schema
+    assert [schema["properties"][name]["type"] for name in ("first", "last")] == ["object"] * 2
+    assert len(json.dumps(schema)) < 60_000 and "Level0" in schema["$defs"]
+
+
+BOX = {"kind": "box", "size": "small", "label": {}}
+TWIGS = [{"name": "b", "branches": [{"name": "c", "branches": []}]}, {"name": "d", "branches": []}]
+TREE = {"name": "a", "branches": TWIGS}
+
+
+@pytest.mark.parametrize(
+    ("skill", "arguments", "data"),
+    [
+        ("copy", {"box": BOX, "times": 0}, {}),
+        ("copy", {"box": BOX, "times": 1}, BOX),
+        ("copy", {"box": BOX, "times": 2}, {"a2a_data": [BOX, BOX]}),
+        ("count", {"sizes": ["small", "large"]}, {"a2a_data": [{"small": 1}, {"large": 1}]}),
+        ("prune", TREE, {"a2a_data": TWIGS}),
+        ("names", TREE, {"a2a_data": ["b", "d"]}),
+    ],
+)
+def test_all_of_the_data_is_structured_content_that_fits_the_schema(shapes, skill, arguments, data):
+    tool = shapes.tools[f"shapes_{skill}"]
+    assert shapes.call(tool.name, **arguments).structured_content == data
+    assert skill == "names" or Draft202012Validator(tool.output_schema).is_valid(data)
 
 
 def test_an_answer_to_a_typed_skill_may_hold_only_some_fields(host):

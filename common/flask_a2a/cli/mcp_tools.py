@@ -13,11 +13,16 @@ from ..client.results import RemoteTask
 from ..core.model import INTERRUPTED
 from ..core.wire import Json
 from .mcp_content import content_of, text_block
+from .mcp_schemas import inline_refs
 from .output import question
 
 LONGEST_NAME = 64  # Hosts pass names on to models, whose rules are stricter than MCP's.
 QUESTION = "a2a_question"
 QUESTION_SCHEMA = {"type": "object", "description": "Given in place of the result."}
+DATA = "a2a_data"  # Structured content is one object, so any other data goes under this name.
+# A host checks every result against the output schema, and a question has none of its fields.
+# So the keywords that demand or limit names, such as "required", are left out.
+OUTPUT_KEYWORDS = ("type", "title", "description", "properties", "additionalProperties", "$defs")
 TASK_ID = {"type": "string", "description": "Only to answer a question: the id that came with it."}
 ANSWER = {"type": "string", "description": "Only to answer a question that is not about a field."}
 TEXT_AND_DATA = {
@@ -60,8 +65,8 @@ class SkillAsTool:
         self.name = name
         self.agent = agent
         self._skill = skill
-        self._input = _if_object(skill.input_schema)
-        self._output = _if_object(skill.output_schema)
+        self._input = _object_schema(skill.input_schema)
+        self._output = _object_schema(skill.output_schema)
         # Our own two arguments give way to a skill's fields of the same names.
         fields = (self._input or {}).get("properties", {})
         self._task_id = _unused("task_id", fields)
@@ -72,13 +77,11 @@ class SkillAsTool:
         if self._skill.examples:
             description += "\nExamples:\n" + "\n".join(self._skill.examples)
         arguments = _with(self._input, {self._text: ANSWER}) if self._input else TEXT_AND_DATA
-        # A host checks every result against this schema, and a question has none of its fields.
-        output = self._output and _with(self._output, {QUESTION: QUESTION_SCHEMA})
         return types.Tool(
             name=self.name,
             description=description,
             input_schema=_with(arguments, {self._task_id: TASK_ID}),
-            output_schema=output and {key: output[key] for key in output if key != "required"},
+            output_schema=self._output and _output_schema(self._output),
         )
 
     def message(self, arguments: Json) -> Json:
@@ -104,7 +107,10 @@ class SkillAsTool:
         if task.state in INTERRUPTED:
             return self._question(task)
         content = content_of(task.raise_for_state())
-        data = task.data if isinstance(task.data, dict) else {} if self._output else None
+        if task.data is None:
+            data: Json | None = {} if self._output else None
+        else:
+            data = task.data if isinstance(task.data, dict) else {DATA: task.data}
         return types.CallToolResult(content=content, structured_content=data)
 
     def _question(self, task: RemoteTask) -> types.CallToolResult:
@@ -124,9 +130,21 @@ class SkillAsTool:
         )
 
 
-def _if_object(schema: Json | None) -> Json | None:
+def _object_schema(schema: Json | None) -> Json | None:
     """MCP takes no other kind of schema."""
-    return schema if schema and schema.get("type") == "object" else None
+    inlined = inline_refs(schema or {})
+    return inlined if inlined.get("type") == "object" else None
+
+
+def _output_schema(one: Json) -> Json:
+    """A skill that gives `one` may also ask a question, or give several."""
+    several = {
+        "type": "array",
+        "description": "Given in place of the result, if there are several.",
+        "items": {key: value for key, value in one.items() if key != "$defs"},
+    }
+    kept = {key: value for key, value in one.items() if key in OUTPUT_KEYWORDS}
+    return _with(kept, {QUESTION: QUESTION_SCHEMA, DATA: several})
 
 
 def _with(schema: Json, properties: Json) -> Json:
