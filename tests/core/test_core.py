@@ -220,6 +220,14 @@ def test_it_refuses_the_pages_of_other_sites(alone, origin, host, peer, status):
     assert rpc(alone, "SendMessage", sending(), **options).status_code == status
 
 
+@pytest.mark.parametrize("verb", ["GET", "OPTIONS"])
+def test_the_pages_of_other_sites_may_read_the_card(client, verb):
+    headers = {"Origin": "https://other.example", "Access-Control-Request-Method": "GET"}
+    reply = client.open("/.well-known/agent-card.json", method=verb, headers=headers)
+    assert reply.status_code < 300 and reply.headers["Access-Control-Allow-Origin"] == "*"
+    assert "Access-Control-Allow-Credentials" not in reply.headers
+
+
 def test_it_can_be_added_to_an_app_under_a_prefix():
     app, support = Flask(__name__), core.A2A("Support")
     support.skill(lambda turn: "Helped")

@@ -6,19 +6,17 @@ import subprocess
 import pytest
 import requests
 import simple_websocket
-from flask import abort
+from flask import Flask, abort
 
+from flask_a2a import A2A
 from support.servers import COMMAND, LAB, clean_environment
 from support.wire import Caller
 
 TOKENS = "alice:alices-secret,bob:bobs:secret"
 ALICE = {"Authorization": "Bearer alices-secret"}
 CARD = "/.well-known/agent-card.json"
-OPEN = {"/", CARD, "/.well-known/agent.json", "/a2a/.well-known/agent.json"} | {
-    "/health",
-    "/a2a/health",
-    "/ping",
-}
+CARDS = {CARD, "/.well-known/agent.json", "/a2a/.well-known/agent.json"}
+OPEN = CARDS | {"/", "/health", "/a2a/health", "/ping"}
 UPGRADE = {"Connection": "Upgrade", "Upgrade": "websocket"}
 
 
@@ -53,13 +51,31 @@ def test_every_route_needs_credentials_but_the_card_health_and_the_playground(la
 
 
 @pytest.mark.parametrize("origin", ["https://other.example", "null", "http://localhost:3000"])
-def test_every_route_refuses_another_sites_page(lab_agent, origin):
+def test_every_route_but_the_public_card_refuses_another_sites_page(lab_agent, origin):
     agent = lab_agent()
     for _, method, path, headers in every_route(agent):
         reply = agent.test_client().open(path, method=method, headers=headers | {"Origin": origin})
-        assert reply.status_code == 403, (method, path)
-        assert "Access-Control-Allow-Origin" not in reply.headers
+        answer = reply.status_code, reply.headers.get("Access-Control-Allow-Origin")
+        assert answer == ((200, "*") if path in CARDS else (403, None)), (method, path)
     assert "A2A_CORS_ORIGINS" in send(agent.test_client(), {"Origin": origin}).text
+
+
+@pytest.mark.parametrize("path", [CARD, *(f"/help{path}" for path in sorted(CARDS))])
+@pytest.mark.parametrize("listed", ["", "https://app.example"])
+def test_any_page_may_read_the_card_but_never_with_cookies(path, listed):
+    app, a2a = Flask(__name__), A2A("Help", tokens=TOKENS, cors_origins=listed)
+    a2a.skill(id="help")(lambda turn: "Helped")
+    a2a.init_app(app, "/help", root_card=True)
+    client, page = app.test_client(), {"Origin": "https://other.example"}
+    asks = {"Access-Control-Request-Method": "GET", "Access-Control-Request-Headers": "a2a-version"}
+    preflight, card = client.options(path, headers=page | asks), client.get(path, headers=page)
+    again = client.get(path, headers=page | {"If-None-Match": card.headers["ETag"]})
+    assert [reply.status_code for reply in (preflight, card, again)] == [204, 200, 304]
+    assert preflight.headers["Access-Control-Allow-Headers"] == "*"
+    for reply in (preflight, card, again):
+        assert reply.headers["Access-Control-Allow-Origin"] == "*"
+        assert "Access-Control-Allow-Credentials" not in reply.headers
+    assert client.post(f"/help{CARD}", headers=page).status_code == 405
 
 
 @pytest.mark.parametrize(
@@ -178,6 +194,9 @@ def test_on_loopback_only_loopback_names_and_the_public_one_are_answered(serve, 
         for host in ours + others
     }
     assert statuses == dict.fromkeys(ours, 200) | dict.fromkeys(others, 403)
+    card = f"{server.url}{'/lab' if agents[1:] else ''}{CARD}"
+    for host, status in (("localhost", 200), ("other.example", 403)):
+        assert requests.get(card, headers={"Host": host}).status_code == status
 
 
 def test_beyond_loopback_serve_stops_unless_it_has_credentials_or_is_told_public(taken_port):

@@ -33,14 +33,38 @@ def test_every_field_that_an_author_sets_is_on_the_card(make_agent):
         "provider": provider,
         "documentationUrl": "https://example.com/docs",
         "iconUrl": "https://example.com/icon.png",
-        "defaultInputModes": ["text/plain"],
-        "defaultOutputModes": ["image/png"],
+        "defaultInputModes": ["text/plain", "image/*"],
+        "defaultOutputModes": ["image/png", "image/svg+xml"],
         "x-team": "art",
     }
     assert {name: card[name] for name in expected} == expected
     [skill] = card["skills"]
     listed = [skill[name] for name in ("examples", "inputModes", "outputModes")]
     assert listed == [["a cat"], ["image/*"], ["image/svg+xml"]]
+
+
+def test_the_default_modes_cover_the_listed_skills_and_promise_nothing_for_another(make_agent):
+    app, usual = make_agent(tokens="ada:secret"), ["text/plain", "application/json"]
+    app.skill(id="talk")(lambda turn: "")
+    app.skill(id="hear", input_modes=["audio/*"], output_modes=["audio/wav"], extended=True)(
+        lambda turn: ""
+    )
+    client = app.test_client()
+    card = client.get(CARD).json
+    assert card["defaultInputModes"] == usual and "inputModes" not in card["skills"][0]
+
+    for name in ("look", "trace"):
+        app.skill(id=name, input_modes=["text/plain", "image/*"])(lambda turn: "")
+    reply = client.get(CARD)
+    assert reply.json["defaultInputModes"] == [*usual, "image/*"] and "audio" not in reply.text
+    talk, look, _ = reply.json["skills"]
+    assert (talk["inputModes"], look["inputModes"]) == (usual, ["text/plain", "image/*"])
+
+    extended = client.get("/extendedAgentCard", headers=ADA).json
+    assert extended["defaultInputModes"] == [*usual, "audio/*", "image/*"]
+    assert extended["defaultOutputModes"] == [*usual, "audio/wav"]
+    assert extended["skills"][0]["outputModes"] == usual
+    assert client.get(CARD).json == reply.json
 
 
 def test_one_card_spells_its_interfaces_and_credentials_for_every_version(lab_client):

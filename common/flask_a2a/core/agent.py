@@ -21,6 +21,8 @@ from .turn import Skill
 from .wire import Json, WireObject
 
 CARD_PATH = "/.well-known/agent-card.json"
+# Any site's page may read the card. With "*", a browser refuses a request that has cookies.
+FOR_ANY_ORIGIN = {"Access-Control-Allow-Origin": "*", "Access-Control-Allow-Headers": "*"}
 DEFAULT_MODES = ("text/plain", "application/json")
 MAX_BODY_BYTES = 4 * 2**20
 LOOPBACK = ("localhost", "127.0.0.1", "::1", "::ffff:127.0.0.1")
@@ -67,7 +69,7 @@ class A2A:
     def init_app(self, app: Flask, url_prefix: str | None = "") -> None:
         service = Service(self.profile, Tasks(self.skills))
         routes = Blueprint(f"a2a{url_prefix or ''}".replace(".", "_"), __name__)
-        routes.add_url_rule(CARD_PATH, "card", service.serve_card)
+        routes.add_url_rule(CARD_PATH, "card", service.serve_card, methods=["GET", "OPTIONS"])
         for path, name in (("/", "rpc"), ("/tasks", "tasks")):
             routes.post(path, endpoint=name, strict_slashes=False)(service.serve_rpc)
         routes.register_error_handler(ProtocolError, rpc.refusal)
@@ -114,8 +116,8 @@ class Service:
             "skills": [skill.card for skill in self.tasks.skills.values()],
         }
 
-    def serve_card(self) -> Response:
-        return rpc.json_reply(self.card(url_for(".rpc", _external=True)))
+    def serve_card(self) -> tuple[Response, Json]:
+        return rpc.json_reply(self.card(url_for(".rpc", _external=True))), FOR_ANY_ORIGIN
 
     def serve_rpc(self) -> Response:
         """Every call starts here."""

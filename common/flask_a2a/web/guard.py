@@ -29,9 +29,9 @@ class Guard:
         self.identify: Callable[[Request], str | None] = self._local_user
         self.security_schemes: dict[str, Json] = {}
 
-    def admit(self, public: bool) -> Response | None:
+    def admit(self, public: bool, any_origin: bool) -> Response | None:
         self._check_config()
-        self.check_site()
+        self.check_site(any_origin)
         if request.method == "OPTIONS" and "Access-Control-Request-Method" in request.headers:
             return Response(status=204)  # A browser's preflight never carries credentials.
         if not public:
@@ -51,7 +51,7 @@ class Guard:
         names_another_host = any(host and not is_loopback(_without_port(host)) for host in hosts)
         return self.is_whole_app and is_run_so and not (settings.trust_proxy or names_another_host)
 
-    def check_site(self) -> None:
+    def check_site(self, any_origin: bool = False) -> None:
         """Keeps a web page from using an agent on its visitor's machine, and the API key in it."""
         if self.loopback_only and not self._is_own_host(asked_host()):
             raise ProtocolError(
@@ -60,7 +60,8 @@ class Guard:
                 "Call it as localhost, or set A2A_PUBLIC_URL to the address that you use.",
             )
         origin = request.headers.get("Origin", "").lower()
-        if origin and origin not in self.settings.cors_origins and not self._is_own_origin(origin):
+        is_allowed = any_origin or origin in self.settings.cors_origins
+        if origin and not is_allowed and not self._is_own_origin(origin):
             raise ProtocolError(
                 Fault.PERMISSION_DENIED,
                 f"Pages at {quoted(origin)} may not call this agent. "

@@ -16,7 +16,7 @@ from ..core.wire import Json, WireObject
 from ..durable.tasks import UsersCall
 from ..skills.tasks import WEBHOOKS_ARE_OFF, SkillTasks
 from . import methods
-from .card import SKILL_SCHEMAS, Description, ProtocolExtension
+from .card import SKILL_SCHEMAS, Description, ProtocolExtension, widen_default_modes
 from .dialect import Dialect, Dialects
 from .guard import Guard
 from .http import as_prefix, site_url
@@ -83,6 +83,7 @@ class Mount(Service):
         if "1.0" not in self.dialects.served:
             card["supportedInterfaces"].clear()
         card = deepcopy(card)  # Whoever edits it must not reach the agent's own dicts.
+        widen_default_modes(card)
         for edit in self.card_edits:
             edit(card, url)
         return card | self.about.card_fields

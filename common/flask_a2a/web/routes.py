@@ -14,6 +14,7 @@ from flask import Blueprint, Flask, Response, request
 from werkzeug.exceptions import HTTPException
 from werkzeug.routing import Rule
 
+from ..core.agent import FOR_ANY_ORIGIN
 from ..core.errors import quoted
 from .card import CARD_PATHS
 from .guard import Guard
@@ -28,6 +29,7 @@ class Route:
     is_public: bool  # Any other route needs credentials, if the agent asks for them.
     write_refusal: RefusalWriter
     is_websocket: bool
+    is_card: bool  # The pages of any site may read it.
 
 
 class Routes:
@@ -51,7 +53,8 @@ class Routes:
         websocket: bool = False,
     ) -> None:
         """Adds a route, or replaces one."""
-        self._by_path[verb, path] = Route(view, public, write_refusal, websocket)
+        is_card = path.endswith(CARD_PATHS)
+        self._by_path[verb, path] = Route(view, public, write_refusal, websocket, is_card)
 
     def register(self, app: Flask, whole_app: bool = False, root_card: bool = False) -> None:
         """With `whole_app`, the guard also covers the routes that the author adds."""
@@ -63,6 +66,7 @@ class Routes:
         if not whole_app:
             self._refuse_clashes(app.url_map.iter_rules())
         (app if whole_app else self.blueprint).before_request(self._admit)
+        self.blueprint.after_request(self._share_card)
         if self._prefix:
             app.before_request(self._refuse_unknown_path)
         app.register_blueprint(self.blueprint)
@@ -109,9 +113,17 @@ class Routes:
     def _admit(self) -> Response | None:
         route = self._by_endpoint.get(request.endpoint)
         try:
-            return self._guard.admit(public=bool(route and route.is_public))
+            return self._guard.admit(
+                public=bool(route and route.is_public), any_origin=bool(route and route.is_card)
+            )
         except Exception as error:
             return self.refuse(error)
+
+    def _share_card(self, reply: Response) -> Response:
+        route = self._by_endpoint.get(request.endpoint)
+        if route and route.is_card:
+            reply.headers.update(FOR_ANY_ORIGIN)
+        return reply
 
     def refuse(self, error: Exception) -> Response:
         route = self._by_endpoint.get(request.endpoint)
