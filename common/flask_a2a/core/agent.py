@@ -21,7 +21,7 @@ from .turn import Skill
 from .wire import Json, WireObject
 
 CARD_PATH = "/.well-known/agent-card.json"
-# Any site's page may read the card. With "*", a browser refuses a request that has cookies.
+# Any site's page may read the card. With "*", a browser hides the reply if cookies were sent.
 FOR_ANY_ORIGIN = {"Access-Control-Allow-Origin": "*", "Access-Control-Allow-Headers": "*"}
 DEFAULT_MODES = ("text/plain", "application/json")
 MAX_BODY_BYTES = 4 * 2**20
