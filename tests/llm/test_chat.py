@@ -377,6 +377,8 @@ BROKEN_REPLIES = {
     "the index changes": [piece(0, "purge", "", "x"), piece(1, None, DAYS)],
     "with the name again": [piece(0, "purge", "", "x"), piece(0, "purge", DAYS, "y")],
     "in mid-arguments": [piece(0, "purge", DAYS[:5], "x"), piece(1, "purge", DAYS[5:], "y")],
+    "the name changes": [piece(0, "purge", "", "x"), piece(0, "count", DAYS)],
+    "one id twice": [piece(0, "purge", "{}", "x"), piece(1, "purge", DAYS, "x")],
     "length, then stop": [piece(0, "purge", "", "x"), delta(None, "length")],
 }
 
@@ -393,6 +395,26 @@ def test_no_call_of_a_broken_reply_is_made(chat, server, pieces):
     assert chat(purge).send("hi").state == "completed"
     assert made == [90] and all("None of these calls" in each for each in server.results[:-1])
     assert all(call["function"]["name"] for call in server.requests[1]["messages"][2]["tool_calls"])
+
+
+def test_a_call_that_begins_after_the_end_and_has_none_itself_is_not_made(chat, server):
+    server.script(events(delta("Hm", "stop"), piece(0, "ends", "", "x")))
+    assert "broke off" in chat(ends).send("hi").message
+
+
+def test_an_async_tool_may_ask_the_model_only_from_a_thread(chat, server, caplog):
+    def ask(turn):
+        return "".join(Model(base_url=server.url).stream(turn, "", "Inner"))
+
+    async def blocks(turn: Turn):
+        return ask(turn)
+
+    async def waits(turn: Turn):
+        return await asyncio.to_thread(ask, turn)
+
+    server.script(calls(("blocks", {}), ("waits", {})))
+    chat(blocks, waits).send("hi")
+    assert server.results == ["Error: The tool crashed.", "Inner"] and "to_thread" in caplog.text
 
 
 def test_calls_that_have_no_arguments_are_made(chat, server):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from agent_tests.local_caller import LocalCaller
-from agent_tests.model_server import Reply, counts, delta, events, refuses, says
+from agent_tests.model_server import Reply, calls, counts, delta, events, refuses, says
 from agent_tests.parts import file_part, metadata
 from flask_a2a import File
 from flask_a2a.llm import Model, Overflow
@@ -262,8 +262,9 @@ def test_an_answer_after_a_passing_fault_counts(server, start):
     assert text(start().send("Hi")) == "Yes"
 
 
-def test_a_wait_that_would_outlast_the_task_is_not_begun(server, start):
-    server.answer = lambda _: replace(refuses(429, "Slow down"), headers={"Retry-After": "60"})
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_wait_that_would_outlast_the_task_is_not_begun(server, start, status):
+    server.answer = lambda _: replace(refuses(status, "Slow down"), headers={"Retry-After": "60"})
     assert "Slow down" in said(start(task_timeout=30).send("Hi")) and len(server.requests) == 1
 
 
@@ -328,6 +329,18 @@ def test_usage_is_the_sum_of_the_turns_requests(server, model, start):
     assert metadata(agent.send("Hi")) == {"usage": {"inputTokens": 14, "outputTokens": 4}}
     streamed = start(name="Streamed").send("Hi")
     assert metadata(streamed) == {"usage": {"inputTokens": 7, "outputTokens": 2}}
+
+
+def test_a_refusal_that_only_repeats_the_request_does_not_end_the_counting(server, start):
+    server.act_as(lambda sent: refuses(422, str(sent)) if "Bad" in str(sent) else says("Fine"))
+    agent = start()
+    assert [state(agent.send(each)) for each in ("Bad", "Good")] == ["failed", "completed"]
+    assert "stream_options" in server.requests[-1]
+
+
+def test_a_tools_call_is_no_answer_where_there_are_no_tools(server, start):
+    server.answer = lambda _: calls(("add", {}))
+    assert "was empty" in said(start().send("Hi"))
 
 
 def test_a_stop_does_not_undo_a_length(server, start):

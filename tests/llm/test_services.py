@@ -107,6 +107,20 @@ def test_what_a_models_message_carried_goes_back_with_it(chat, server, service):
     assert agent.send("And again?", context_id=done.context_id).text == "It is 3."
 
 
+def test_fields_in_a_calls_pieces_and_sealed_blocks_are_all_kept(chat, server):
+    first = CALL | SIGNED | {"index": 0, "function": CALL["function"] | {"caller": "x"}}
+    later = {"index": 0, "id": "", "extra_content": {"google": {"thought": True}}}
+    sealed = [{"type": "redacted_thinking", "data": each} for each in ("AAA=", "BBB=")]
+    blocks = [chunk(thinking_blocks=[each]) for each in sealed]
+    server.script(events(*blocks, chunk(tool_calls=[first]), chunk("stop", tool_calls=[later])))
+    agent = chat(add)
+    agent.send("yes", task=agent.send("Hi"))
+    [reply] = replies_in(server.requests[-1])
+    [call] = reply["tool_calls"]
+    assert (reply["thinking_blocks"], call["function"]) == (sealed, first["function"])
+    assert list(call["extra_content"]["google"]) == ["thought_signature", "thought"]
+
+
 def test_mistrals_thinking_goes_back_in_one_piece_and_is_never_shown(chat, server):
     server.act_as(mistral)
     agent = chat()

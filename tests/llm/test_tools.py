@@ -15,7 +15,7 @@ def balance(currency: str, account: str, cents: bool = False) -> str:
 
 
 def only_tool(given):
-    [tool] = gather(None, [given], {}).values()
+    [tool] = gather(None, [given], {}, {}).values()
     return tool
 
 

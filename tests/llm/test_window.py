@@ -62,16 +62,26 @@ def talker(request, chat, agent_with, server):
         (511, tokens(520)),
         (700, tokens(1200)),
         (700, "電車は速いです。" * 1000),
-        (512, "0123456789" * 300),
+        (512, "=" * 20_000),
+        (700, "1,2.5,30\n" * 400),
     ],
-    ids=["four times", "just over", "one kept free", "any window", "no spaces", "no words"],
+    ids=[
+        "four times",
+        "just over",
+        "one kept free",
+        "any window",
+        "no spaces",
+        "no words",
+        "a table",
+    ],
 )
 def test_a_cut_prompt_fails_the_task_and_spoils_no_later_turn(talker, server, window, text):
     server.act_as(Cutting(window))
     task = talker.send(text)
     assert task.state == "failed" and "OLLAMA_CONTEXT_LENGTH" in task.message
     assert talker.send("Hi", context_id=task.context_id).state == "completed"
-    assert server.conversations[-1] == ["Hi"]
+    talker.send("Again", context_id=task.context_id)
+    assert server.conversations[-1] == ["Hi", "It is so.", "Again"]
 
 
 def test_a_text_that_was_left_out_of_the_history_is_not_taken_for_read(talker, server):
@@ -82,6 +92,21 @@ def test_a_text_that_was_left_out_of_the_history_is_not_taken_for_read(talker, s
     assert again.artifacts[0].metadata["droppedTurns"] == 1
     talker.send("And?", context_id=context).raise_for_state()
     assert server.conversations[-1] == [tokens(40), "It is so.", "And?"]
+
+
+def test_a_server_that_cuts_and_also_counts_only_what_is_new_is_found_out(talker, server):
+    server.act_as(Cutting(counts_cached=False))
+    assert "OLLAMA_CONTEXT_LENGTH" in talker.send(tokens(2048)).message
+
+
+def test_a_tools_result_must_not_push_the_question_out(chat, server):
+    def orders():
+        return [{"id": number, "is": "paid"} for number in range(70)]
+
+    cutting = Cutting()
+    call = events(piece(0, "orders", "{}", "x"), delta(None, "stop"))
+    server.act_as(lambda sent: cutting(sent) if server.requests[1:] else call)
+    assert "OLLAMA_CONTEXT_LENGTH" in chat(orders).send(tokens(300)).message
 
 
 @pytest.mark.parametrize("drops_messages", [True, False])
@@ -131,9 +156,9 @@ def test_a_count_that_gives_no_cause_for_doubt_costs_no_further_request(chat, se
     assert (chat().send(text).state, len(server.requests)) == ("completed", 1)
 
 
-@pytest.mark.parametrize(("size", "state"), [(500, "completed"), (2000, "failed")])
+@pytest.mark.parametrize(("size", "state"), [(400, "completed"), (2000, "failed")])
 def test_if_the_server_will_not_count_again_one_sign_is_not_enough(chat, server, size, state):
-    server.script(events(delta("Yes", "stop"), counts(512)), refuses(400, "No max_tokens"))
+    server.script(events(delta("Yes", "stop"), counts(512)), *[refuses(400, "No max_tokens")] * 2)
     assert chat().send(tokens(size)).state == state
 
 

@@ -299,7 +299,7 @@ def test_a_value_is_checked_alike_at_any_depth_and_for_a_tool(agent_of, line):
     place = f"lines.a.1.{next(iter(line))}"
     assert f"(at '{place}" in agent_of(order).send(data=with_line(line)).message
     with pytest.raises(Rejected, match=f"order.{place}"):
-        gather(None, [order], {})["order"].call(None, with_line(line))
+        gather(None, [order], {}, {})["order"].call(None, with_line(line))
 
 
 def test_what_a_field_allows_is_taken(agent_of):

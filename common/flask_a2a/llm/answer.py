@@ -11,7 +11,7 @@ from typing import Any
 
 from ..core.wire import Json
 from .faults import ServerFault
-from .messages import ChatMessage, as_parts, text_in
+from .messages import ChatMessage, as_parts, merge, text_in
 from .tool_calls import assembled
 from .words import without_thinking
 
@@ -21,6 +21,8 @@ WHOLE |= {"tool_calls", "function_call", "tool_use"}
 BROKEN_OFF = {"", "error", "abort"}
 # What tells one piece from another. Chunks repeat these, and continue any other string.
 LABELS = ("type", "id", "index", "name", "format")
+# A piece of a list goes on from the one before it only if it has one of these.
+TEXTS = {"text", "thinking", "summary", "signature"}
 
 
 @contextmanager
@@ -49,6 +51,14 @@ class Answer:
     def tokens(self, name: str) -> int | None:
         return count if isinstance(count := self.usage.get(name), int) else None
 
+    @property
+    def tokens_read(self) -> int:
+        count = self.tokens("prompt_tokens") or 0
+        match self.usage:
+            case {"prompt_tokens_details": {"cached_tokens": int(cached)}} if cached > count:
+                return count + cached  # Most servers have counted them in.
+        return count
+
     def read(self, chunks: Iterable[Any]) -> Iterator[str]:
         """Takes in the chunks, and yields the answer's text."""
         # JSON writes an emoji as two halves, and a chunk may end between them.
@@ -64,9 +74,11 @@ class Answer:
         text = ""
         self.usage |= chunk.get("usage") or {}
         for choice in chunk.get("choices") or []:
-            if not self.finish_reason or not self.is_cut_short:  # No "stop" undoes a "length".
-                self.finish_reason = (choice.get("finish_reason") or self.finish_reason).lower()
             delta = dict(choice.get("delta") or {})
+            if self.finish_reason in WHOLE and delta.get("tool_calls"):
+                self.finish_reason = ""  # It had not finished after all.
+            if self.finish_reason in ("", *WHOLE):  # No "stop" undoes a "length".
+                self.finish_reason = (choice.get("finish_reason") or self.finish_reason).lower()
             self._call_pieces += delta.pop("tool_calls", None) or []
             parts = as_parts(delta.pop("content", None))
             text += text_in(parts)
@@ -96,11 +108,11 @@ def _continue(held: Json, more: Json) -> None:
                 _continue(held[name][-1], value.pop(0))
             held[name] += value
         elif isinstance(value, dict):
-            held[name] |= value
+            merge(held[name], value)
 
 
 def _is_same_piece(last: Any, piece: Any) -> bool:
-    if not (isinstance(last, dict) and isinstance(piece, dict) and "type" in last):
+    if not (isinstance(last, dict) and isinstance(piece, dict) and piece.keys() & TEXTS):
         return False
     return all(piece.get(name) in (None, last.get(name)) for name in LABELS)
 

@@ -8,7 +8,7 @@ import json
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from itertools import chain, starmap
+from itertools import starmap
 from typing import Any
 
 from ..core.errors import quoted
@@ -24,11 +24,11 @@ from .answer import Answer
 from .completion import complete, cut_short
 from .endpoint import Endpoint
 from .faults import PROMPT_LIMIT, Overflow, failure
-from .messages import file_content, joined, text_in
+from .messages import file_content, text_in
 from .tool_calls import arguments_of, flaw_in, sendable
 from .tools import described, gather
 from .transcript import Transcript, result_message, unanswered
-from .window import drop_oldest_turns, fewest_tokens, limit_in
+from .window import drop_oldest_turns, fitted, limit_in
 from .words import whole_words
 
 log = logging.getLogger(__name__)
@@ -82,13 +82,11 @@ class Chat:
                 self._has_spoken = True
 
     def _ask_model(self) -> Iterator[str]:
-        told, too_many = self._transcript, 0
-        earlier, latest = told.earlier_turns, [*told.asked, *told.messages]
+        told, earlier = self._transcript, self._transcript.earlier_turns
         while True:
-            room = self._limit - fewest_tokens([self._system, *latest])
-            drop_oldest_turns(self._turn, earlier, room, at_least=too_many)
-            conversation = map(sendable, joined([*chain(*earlier), *latest]))
-            request = self._fields | {"messages": [self._system, *conversation]}
+            needed = [self._system, *told.asked, *told.messages]
+            messages = fitted(self._turn, self._limit, earlier, needed)
+            request = self._fields | {"messages": [*map(sendable, messages)]}
             answer, gap = Answer(), "\n\n" if self._has_spoken else ""
             try:
                 for words in whole_words(complete(self._turn, self._endpoint, request, answer)):
@@ -100,16 +98,19 @@ class Chat:
                     raise failure(str(overflow), overflow.message_metadata) from None
                 if not earlier:
                     raise
-                too_many = max(len(earlier) // 4, 1)
+                drop_oldest_turns(self._turn, earlier, max(len(earlier) // 4, 1))
                 self._limit = (overflow.message_metadata or {}).get(PROMPT_LIMIT, self._limit)
         self._turn.hold()  # Or a turn that was taken for lost could put its reply in another's.
         origins = self._origins if "tool_calls" in answer.message else {}
         told.record(answer.message, is_cut_short=answer.is_cut_short, origins=origins)
 
     def _call_tool(self, call: Json, reply: Json) -> Iterator[File]:
-        told, calls = self._transcript, reply["message"]["tool_calls"]
-        if flaw := "Your reply was cut short." if reply.get("is_cut_short") else flaw_in(calls):
-            return told.record(result_message(call, f"Error: None of these calls was made. {flaw}"))
+        told, flaw = self._transcript, flaw_in(reply["message"]["tool_calls"])
+        if reply.get("is_cut_short"):
+            flaw = "Your reply was cut short."
+        if flaw:
+            told.record(result_message(call, f"Error: None of these calls was made. {flaw}"))
+            return
         key = told.key_at(len(told.entries))
         words, files = self._outcome_of(call, key)
         if files:

@@ -32,10 +32,10 @@ def complete(
             with closing(_chunks(turn, endpoint, request)) as chunks:
                 yield from answer.read(chunks)
             _add_usage(turn, answer)
-            recount = partial(_count_tokens, turn, endpoint, request)
-            if limit := limit_after_cut(request["messages"], answer, recount):
+            count_tokens = partial(_count_tokens, turn, endpoint, request)
+            if limit := limit_after_cut(request, answer, count_tokens):
                 raise faults.prompt_was_cut(endpoint, limit, is_streamed and bool(answer.pieces))
-            _check_ending(answer)
+            _check_ending(answer, has_tools=bool(request.get("tools")))
         except TimeoutError:
             raise faults.out_of_time(endpoint, has_started=bool(answer.pieces)) from None
         except ServerFault as fault:
@@ -52,27 +52,28 @@ def cut_short(turn: Turn) -> str:
 
 def _chunks(turn: Turn, endpoint: Endpoint, request: Json) -> Generator[Any, None, None]:
     """A strict server may refuse a field that the author did not set. It is then left out."""
-    ours: Json = {"model": endpoint.name, "stream": True}
-    if "stream_options" not in endpoint.refused_fields:
-        ours["stream_options"] = {"include_usage": True}
-    body = {name: value for name, value in (ours | request).items() if value is not None}
-    try:
-        return (yield from connection.chunks(turn, endpoint, body))
-    except ServerFault as fault:
-        if not fault.is_bad_request:
-            raise
-        refusal = fault
-    if "stream_options" in ours and "stream_options" in str(refusal.said):
-        endpoint.refused_fields.add("stream_options")
-        return (yield from _chunks(turn, endpoint, request))
-    standard = [*map(with_standard_fields, request["messages"])]
-    try:
-        if standard != request["messages"]:  # They may be from another service's model.
-            return (yield from _chunks(turn, endpoint, request | {"messages": standard}))
-    except ServerFault as fault:
-        if not fault.is_bad_request:
-            raise
-    raise refusal
+    ours = {"model": endpoint.name, "stream": True, "stream_options": {"include_usage": True}}
+    fields = ours | dict.fromkeys(endpoint.refused_fields) | request
+    body: Json = {name: value for name, value in fields.items() if value is not None}
+    refused: set[str] = set()
+    first_refusal = None
+    while True:
+        try:
+            yield from connection.chunks(turn, endpoint, body)
+            endpoint.refused_fields.update(refused)  # Only now is it sure that they were the cause.
+            return
+        except ServerFault as fault:
+            if not fault.is_bad_request:
+                raise
+            if "stream_options" in str(fault.said) and body.pop("stream_options", None):
+                refused.add("stream_options")
+                continue
+            first_refusal = first_refusal or fault
+        # The earlier answers may have fields that only another service knows.
+        standard = [*map(with_standard_fields, body["messages"])]
+        if standard == body["messages"]:
+            raise first_refusal
+        body["messages"] = standard
 
 
 def _count_tokens(
@@ -93,10 +94,10 @@ def _add_usage(turn: Turn, answer: Answer) -> None:
                 usage[ours] = usage.get(ours, 0) + count
 
 
-def _check_ending(answer: Answer) -> None:
+def _check_ending(answer: Answer, has_tools: bool) -> None:
     if refusal := str(answer.message.get("refusal", "")).strip():
         raise Rejected(f"The model refused: {refusal}")
     if answer.finish_reason in BROKEN_OFF:
         raise ServerFault("broke off its answer, with no finish_reason or an error for one")
-    if not answer.pieces and "tool_calls" not in answer.message:
+    if not answer.pieces and not (has_tools and "tool_calls" in answer.message):
         raise faults.empty_answer(answer.finish_reason)

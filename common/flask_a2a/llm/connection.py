@@ -2,13 +2,15 @@
 
 import asyncio
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Generator
 from typing import Any
 
+from ..core.turn import Misuse
 from ..core.wire import Json
-from ..skills.async_loop import shared_loop
-from ..skills.turn import Turn
+from ..skills.async_loop import is_on_the_loop, shared_loop
+from ..skills.turn import BLOCKS_THE_LOOP, Turn
 from .endpoint import Endpoint
 from .faults import ServerFault
 
@@ -18,16 +20,20 @@ SHORTEST_PAUSE, LONGEST_PAUSE = 0.002, 0.05
 
 def chunks(turn: Turn, endpoint: Endpoint, body: Json) -> Generator[Any, None, None]:
     """The JSON of each chunk. Raises ServerFault, or TimeoutError when the task's time is up."""
+    if is_on_the_loop():  # It would wait for itself.
+        raise Misuse(BLOCKS_THE_LOOP)
     turn.sleep(0)  # This stops the skill if the task has ended.
-    arrived: deque[Any] = deque()
-    client = _client(endpoint)  # Making one is slow, so it must not be done on the loop.
     # A little early, so that the task fails with our reason and not with a bare timeout.
-    seconds = turn.seconds_left - min(turn.seconds_left / 5, 1)
-    receiving = _receive(client, body, seconds, arrived.append)
+    deadline = time.monotonic() + turn.seconds_left - min(turn.seconds_left / 5, 1)
+    arrived: deque[Any] = deque()
+    client = _client(endpoint, deadline)  # Making one is slow, so it must not be done on the loop.
+    receiving = _receive(client, body, arrived.append)
     future = asyncio.run_coroutine_threadsafe(receiving, shared_loop())
     try:
         pause = SHORTEST_PAUSE
         while not future.done() or arrived:
+            if time.monotonic() > deadline and not future.done():
+                raise TimeoutError
             if arrived:
                 yield arrived.popleft()
                 pause = SHORTEST_PAUSE
@@ -39,18 +45,16 @@ def chunks(turn: Turn, endpoint: Endpoint, body: Json) -> Generator[Any, None, N
         future.cancel()  # That closes the connection, so the model stops writing.
 
 
-async def _receive(client: Any, body: Json, seconds: float, keep: Callable[[Any], None]) -> None:
-    import anyio
+async def _receive(client: Any, body: Json, keep: Callable[[Any], None]) -> None:
     import openai
 
     # `post` takes any field, and gives the chunks with every field that the server put in them.
     as_json = {"cast_to": object, "stream": True, "stream_cls": openai.AsyncStream[object]}
     try:
-        with anyio.fail_after(seconds):  # openai sees this, and begins no wait that outlasts it.
-            async with client, await client.post("/chat/completions", body=body, **as_json) as sse:
-                await _check_is_stream(sse.response)
-                async for chunk in sse:
-                    keep(chunk)
+        async with client, await client.post("/chat/completions", body=body, **as_json) as stream:
+            await _check_is_stream(stream.response)
+            async for chunk in stream:
+                keep(chunk)
     except openai.APIConnectionError:
         raise ServerFault("is not answering") from None
     except openai.APIError as error:
@@ -68,8 +72,13 @@ async def _check_is_stream(response: Any) -> None:
         raise ServerFault(f"sent {media_type} and not a stream", body)
 
 
-def _client(endpoint: Endpoint) -> Any:
+def _client(endpoint: Endpoint, deadline: float) -> Any:
     import openai  # Only now, because it takes a second and 40 MB.
+
+    async def forbid_a_long_wait(response: Any) -> None:
+        seconds = response.headers.get("Retry-After", "")
+        if seconds.isdecimal() and time.monotonic() + int(seconds) > deadline:
+            response.headers["X-Should-Retry"] = "false"  # openai obeys this.
 
     key = endpoint.api_key or "none"  # openai insists on one.
     headers: Json = {}
@@ -78,9 +87,11 @@ def _client(endpoint: Endpoint) -> Any:
         custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
         names = [line.partition(":")[0].strip() for line in custom]
         headers = dict.fromkeys([*names, "OpenAI-Organization", "OpenAI-Project"], openai.omit)
+        headers["Authorization"] = f"Bearer {key}"
     return openai.AsyncOpenAI(
         api_key=key,
         base_url=endpoint.url,
-        default_headers=headers and headers | {"Authorization": f"Bearer {key}"},
+        default_headers=headers,
+        http_client=openai.DefaultAsyncHttpxClient(event_hooks={"response": [forbid_a_long_wait]}),
         timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
     )

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from ..core.errors import A2AError
+from ..core.wire import Json
 from ..skills.file import File, Message
 from .faults import FAULT, TOO_LONG
 
@@ -32,7 +33,7 @@ def joined(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
     result: list[ChatMessage] = []
     for message in messages:
         last = result[-1] if result else {}
-        if last.get("role") == message["role"] != "tool" and "tool_calls" not in last:
+        if last.get("role") == message["role"] and not last.keys() & {"tool_calls", "tool_call_id"}:
             result[-1] = last | message | {"content": _both(last["content"], message["content"])}
         else:
             result.append(message)
@@ -54,6 +55,15 @@ def as_parts(content: Any) -> list[dict[str, Any]]:
 
 def text_in(content: Any) -> str:
     return "".join(part["text"] for part in as_parts(content) if part.get("type") == "text")
+
+
+def merge(held: Json, more: Json) -> None:
+    """At any depth, a value replaces the one that is held, unless it is empty."""
+    for name, value in more.items():
+        if isinstance(value, dict) and isinstance(held.get(name), dict):
+            merge(held[name], value)
+        elif value or (value is not None and name not in held):
+            held[name] = value
 
 
 def with_standard_fields(message: ChatMessage) -> ChatMessage:

@@ -11,9 +11,9 @@ from .answer import Answer
 from .completion import complete, cut_short
 from .endpoint import find_endpoint
 from .faults import failure
-from .messages import ChatMessage, as_chat_messages, by_task, joined, question
-from .parsing import Parser
-from .window import drop_oldest_turns, fewest_tokens, limit_in
+from .messages import ChatMessage, as_chat_messages, by_task, question
+from .parsing import ask_for
+from .window import fitted, limit_in
 from .words import whole_words
 
 Parsed = TypeVar("Parsed")
@@ -82,18 +82,9 @@ class Model:
 
         If the answer does not fit, the model is told why and tries once more. Then it is Failed.
         """
-        parser = Parser(schema)
-        request = {"response_format": parser.response_format} | self._request(fields)
-
-        def ask(messages: list[ChatMessage]) -> Answer:
-            answer = Answer()
-            sent = request | {"messages": messages}
-            list(complete(turn, self.endpoint, sent, answer, is_streamed=False))
-            return answer
-
-        instructions = f"{instructions}\n\n{parser.instructions}"
-        messages = _messages(turn, instructions, question(text, files), history)
-        parsed: Parsed = parser.parse(messages, ask)
+        request = self._request(fields)
+        request["messages"] = _messages(turn, instructions, question(text, files), history)
+        parsed: Parsed = ask_for(schema, turn, self.endpoint, request)
         return parsed
 
     def chat(
@@ -131,7 +122,6 @@ def _checked(fields: Json) -> Json:
 def _messages(
     turn: Turn, instructions: str, asked: ChatMessage, history: Sequence[Message]
 ) -> list[ChatMessage]:
-    system = {"role": "system", "content": instructions}
     earlier = [*map(as_chat_messages, by_task(history))]
-    drop_oldest_turns(turn, earlier, limit_in(history) - fewest_tokens([system, asked]))
-    return [system, *joined([*(message for each in earlier for message in each), asked])]
+    system = {"role": "system", "content": instructions}
+    return fitted(turn, limit_in(history), earlier, [system, asked])

@@ -5,7 +5,9 @@ from contextlib import suppress
 
 from ..core.errors import quoted
 from ..core.wire import Json, new_id, read_json
-from .messages import ChatMessage
+from .messages import ChatMessage, merge
+
+TWO_NAMES = "--two-names--"  # In place of the name of a call whose pieces disagree about it.
 
 
 def assembled(pieces: list[Json]) -> list[Json]:
@@ -13,27 +15,27 @@ def assembled(pieces: list[Json]) -> list[Json]:
     calls: list[Json] = []
     call_at: dict[int | None, Json] = {}
     for piece in pieces:
-        more = piece.get("function") or {}
-        call = call_at.get(piece.get("index"))
-        if call is None or _begins_another(piece, more, call):
+        index, more = piece.pop("index", None), piece.get("function") or {}
+        call = call_at.get(index)
+        if call is None or _begins_another(call, piece.get("id"), index, more):
             call = {"id": new_id(), "type": "function", "function": {"name": "", "arguments": ""}}
+            call_at[index] = call
             calls.append(call)
-            call_at[piece.get("index")] = call
-        function, arguments = call["function"], more.get("arguments")
-        call |= {key: each for key, each in piece.items() if each and key != "index"}
-        call["function"] = function
-        function["name"] = function["name"] or str(more.get("name") or "")
-        if isinstance(arguments, dict):  # Some servers send the object, and not its JSON.
-            arguments = json.dumps(arguments)
-        function["arguments"] += arguments or ""
+        name, arguments = call["function"]["name"], call["function"]["arguments"]
+        if more.get("name") and more["name"] != name:
+            name = TWO_NAMES if name else str(more["name"])
+        added = more.get("arguments")  # Some servers send the object, and not its JSON.
+        arguments += json.dumps(added) if isinstance(added, dict) else added or ""
+        merge(call, piece)
+        call["function"] |= {"name": name, "arguments": arguments}
     return calls
 
 
-def _begins_another(piece: Json, more: Json, call: Json) -> bool:
+def _begins_another(call: Json, id: str | None, index: int | None, more: Json) -> bool:
     """Some servers tell calls apart by id alone, and some give neither an id nor an index."""
-    if piece.get("id"):
-        return bool(piece["id"] != call["id"])
-    if piece.get("index") is not None or not more.get("name"):
+    if id:
+        return bool(id != call["id"])
+    if index is not None or not more.get("name"):
         return False
     has_its_arguments = call["function"]["arguments"] and arguments_of(call) is not None
     is_other_tool = call["function"]["name"] not in ("", more["name"])
@@ -41,11 +43,14 @@ def _begins_another(piece: Json, more: Json, call: Json) -> bool:
 
 
 def arguments_of(call: Json) -> Json | None:
-    """None unless the model wrote one whole JSON object, or nothing."""
-    written = call["function"]["arguments"].strip() or "{}"
+    return read_object(call["function"]["arguments"].strip() or "{}")
+
+
+def read_object(text: str) -> Json | None:
+    """None unless the model wrote one whole JSON object."""
     with suppress(ValueError):
-        arguments = read_json(written.encode(errors="replace"))
-        return arguments if isinstance(arguments, dict) else None
+        value = read_json(text.encode(errors="replace"))
+        return value if isinstance(value, dict) else None
     return None
 
 
@@ -56,9 +61,9 @@ def flaw_in(calls: list[Json]) -> str:
     for call, (name, arguments) in zip(calls, written, strict=True):
         if arguments_of(call) is None:
             return f"The arguments must be one JSON object, and not {quoted(arguments)}."
-        if not name or (not arguments and name in with_arguments):
+        if name in ("", TWO_NAMES) or (not arguments and name in with_arguments):
             return "A call's name and its arguments came apart."
-    return ""
+    return "Two of them have one id." if len({call["id"] for call in calls}) < len(calls) else ""
 
 
 def sendable(message: ChatMessage) -> ChatMessage:
@@ -67,5 +72,5 @@ def sendable(message: ChatMessage) -> ChatMessage:
     for call in message.get("tool_calls", []):
         name = call["function"]["name"] or "unnamed"
         arguments = call["function"]["arguments"] if arguments_of(call) else "{}"
-        calls.append(call | {"function": {"name": name, "arguments": arguments}})
+        calls.append(call | {"function": call["function"] | {"name": name, "arguments": arguments}})
     return message | {"tool_calls": calls} if calls else message

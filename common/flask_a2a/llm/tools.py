@@ -50,9 +50,7 @@ class ToolSource(Protocol):
     def tools(self, turn: Turn) -> Sequence[Tool]: ...
 
 
-def gather(
-    turn: Turn, given: Iterable[object], origins: Json, contexts: Json | None = None
-) -> dict[str, Tool]:
+def gather(turn: Turn, given: Iterable[object], origins: Json, contexts: Json) -> dict[str, Tool]:
     """The tools, each under a name that is unique and that the API allows.
 
     `origins` says what each name stood for in an earlier turn. No other tool is given that name.
@@ -60,7 +58,7 @@ def gather(
     """
     tools: dict[str, Tool] = {}
     for each in given:
-        for tool in _tools_of(turn, each, {} if contexts is None else contexts):
+        for tool in _tools_of(turn, each, contexts):
             free = (name for name in _possible_names(tool) if name not in tools)
             tools[next(name for name in free if origins.get(name) in (None, tool.origin))] = tool
     if len(tools) > MAX_TOOLS:

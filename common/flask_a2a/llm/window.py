@@ -1,72 +1,84 @@
 """The context window: finds out that a server cut a prompt, and keeps later prompts within it.
 
 Some servers do not refuse a prompt that is too long. They leave out its oldest messages, or the
-middle of its text, and answer. Only their count of the prompt's tokens shows it.
+start of its text, and answer. Only their count of the prompt's tokens shows it.
 """
 
 import math
 import re
 from collections.abc import Callable, Sequence
+from itertools import chain
 from secrets import token_hex
 
+from ..core.wire import Json
 from ..skills.file import Message
 from ..skills.turn import Turn
 from .answer import Answer
 from .faults import PROMPT_LIMIT
-from .messages import ChatMessage, text_in
+from .messages import ChatMessage, joined, text_in
 
 SMALLEST_WINDOW = 256  # The usual windows are also multiples of this.
-# Each is a token or more: a few characters of Chinese or Japanese, or a word.
-WORD = re.compile(r"[\u2e80-\u9fff]{1,4}|[^\W_][^\s,]{0,19}")
+SHARE_FOR_PROMPTS = 2 / 3  # The rest is for the answer, and for what `tokens_in` misses.
+TOKEN = re.compile(
+    r"""
+      [\u2e80-\u9fff]{1,2}      # Chinese or Japanese
+    | [^\w\s]? [^\W\d]{1,20}    # A word, with any sign just before it
+    | \d{1,3}
+    | [^\w\s]{1,64}
+    """,
+    re.VERBOSE,
+)
+
+CountTokens = Callable[[list[ChatMessage]], int | None]  # Asks the server, which may not say.
 
 
-def fewest_tokens(messages: Sequence[ChatMessage]) -> int:
-    """No model reads these messages in fewer, whatever its tokenizer."""
-    text = _text(messages)
-    return min(len(WORD.findall(text)), len(text.encode()) // 5)
+def tokens_in(messages: Sequence[ChatMessage]) -> int:
+    """A low estimate. Models' own tokenizers nearly always find more."""
+    return len(TOKEN.findall(_text_of(messages)))
 
 
-def _text(messages: Sequence[ChatMessage]) -> str:
+def _text_of(messages: Sequence[ChatMessage]) -> str:
     return "\n".join(text_in(each["content"]) for each in messages)
 
 
-def limit_after_cut(
-    messages: list[ChatMessage], answer: Answer, recount: Callable[[list[ChatMessage]], int | None]
-) -> int | None:
+def limit_after_cut(request: Json, answer: Answer, count_tokens: CountTokens) -> int | None:
     """None if the prompt was read. Otherwise the size that later prompts should keep to."""
-    if not (count := _tokens_read(answer)):
+    tools = [{"content": each["function"]["description"]} for each in request.get("tools") or []]
+    messages, count = request["messages"], answer.tokens_read
+    size = tokens_in([*messages, *tools])
+    # Any cut leaves the last message, or a whole window. A count below that comes from a cache.
+    is_low = size > max(count, SMALLEST_WINDOW)
+    is_low &= count >= min(tokens_in(messages[-1:]), SMALLEST_WINDOW)
+    is_round = count % SMALLEST_WINDOW in (0, SMALLEST_WINDOW - 1)  # One token may be kept free.
+    if not count or not (is_low or is_round):
         return None
-    fewest = fewest_tokens(messages)
-    left_by_any_cut = min(SMALLEST_WINDOW, fewest_tokens(messages[-1:]))
-    is_low = left_by_any_cut <= count < fewest and fewest > SMALLEST_WINDOW
-    is_round = -count % SMALLEST_WINDOW <= 1  # A server may keep one token free.
-    if not (is_low or is_round):
+    is_cut = _is_start_unread(messages, count, count_tokens)
+    if not (is_low and is_round if is_cut is None else is_cut):
         return None
-
-    # Neither is proof, since a server may count only what it had not cached. So ask again, with a
-    # start that no cache has. If the server reads it all, this count is higher, and is not low.
-    system, *others = messages
-    unseen = system | {"content": f"{token_hex(4)} {system['content']}"}
-    again = recount([unseen, *others])
-    if again is None:
-        window = count if is_low and is_round else 0
-    elif again == count:
-        window = count
-    elif is_low and again < fewest:
-        # It left out whole messages. Made into one message, they are cut to the window itself.
-        window = recount([{"role": "user", "content": f"{token_hex(4)} {_text(messages)}"}]) or 0
-    else:
+    # The count may be far below the window, if a long message was left out whole.
+    window = max(count, count_tokens([{"role": "user", "content": _text_of(messages)}]) or 0)
+    if window < SMALLEST_WINDOW:  # Then the server's counts mean nothing.
         return None
-    # Below what was sent too, so that each cut leads to a shorter prompt.
-    return max(min(window, fewest) * 2 // 3, 1) if window >= SMALLEST_WINDOW else None
+    # If the estimate was below the window, it is too low for this text, so allow less.
+    return int(max(min(size, window), window / 4) * SHARE_FOR_PROMPTS)
 
 
-def _tokens_read(answer: Answer) -> int:
-    count = answer.tokens("prompt_tokens") or 0
-    match answer.usage:
-        case {"prompt_tokens_details": {"cached_tokens": int(cached)}} if cached > count:
-            return count + cached  # Most servers have counted them in.
-    return count
+def _is_start_unread(
+    messages: list[ChatMessage], count: int, count_tokens: CountTokens
+) -> bool | None:
+    """The proof of a cut: the count stays the same, however much is put before the oldest message.
+
+    A low count is none, since a server may count only what it had not cached.
+    """
+    system, oldest, *others = messages
+
+    def count_with_more(size: int) -> int | None:
+        padding = {"role": oldest["role"], "content": token_hex(size)}  # No cache has this.
+        return count_tokens([system, *joined([padding, oldest]), *others])
+
+    if (first := count_with_more(2)) is None:
+        return None
+    return first <= count and count_with_more(16) == first
 
 
 def limit_in(history: Sequence[Message]) -> float:
@@ -75,16 +87,23 @@ def limit_in(history: Sequence[Message]) -> float:
     return min((each[PROMPT_LIMIT] for each in marks if PROMPT_LIMIT in each), default=math.inf)
 
 
-def drop_oldest_turns(
-    turn: Turn, earlier: list[list[ChatMessage]], room: float, at_least: int = 0
-) -> None:
-    """Leaves as many of the latest turns as have `room`, and says how many are gone."""
-    kept = 0
-    for messages in reversed(earlier[at_least:]):
-        if (room := room - fewest_tokens(messages)) < 0:
+def fitted(
+    turn: Turn, limit: float, earlier: list[list[ChatMessage]], needed: list[ChatMessage]
+) -> list[ChatMessage]:
+    """A prompt of `needed`, with as many `earlier` turns as fit after its system message."""
+    size, kept = tokens_in(needed), 0
+    for messages in reversed(earlier):
+        size += tokens_in(messages)
+        if size > limit:
             break
         kept += 1
-    if dropped := len(earlier) - kept:
-        del earlier[:dropped]
+    drop_oldest_turns(turn, earlier, len(earlier) - kept)
+    system, *latest = needed
+    return [system, *joined([*chain(*earlier), *latest])]
+
+
+def drop_oldest_turns(turn: Turn, earlier: list[list[ChatMessage]], count: int) -> None:
+    if count:
+        del earlier[:count]
         metadata = turn.artifact_metadata
-        metadata["droppedTurns"] = metadata.get("droppedTurns", 0) + dropped
+        metadata["droppedTurns"] = metadata.get("droppedTurns", 0) + count
