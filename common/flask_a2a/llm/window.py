@@ -21,10 +21,10 @@ SMALLEST_WINDOW = 256  # The usual windows are also multiples of this.
 SHARE_FOR_PROMPTS = 2 / 3  # The rest is for the answer, and for what `tokens_in` misses.
 TOKEN = re.compile(
     r"""
-      [\u2e80-\u9fff]{1,2}      # Chinese or Japanese
-    | [^\w\s]? [^\W\d]{1,20}    # A word, with any sign just before it
-    | \d{1,3}
-    | [^\w\s]{1,64}
+      [\u2e80-\u9fff]{1,2}                # Chinese or Japanese
+    | [^\w\s]? [^\W\d]{1,20} (?:'\w+)?    # A word, with any sign before it, and any ending as 's
+    | \d{1,3}                             # Digits
+    | [^\w\s]{1,64}                       # Signs
     """,
     re.VERBOSE,
 )
