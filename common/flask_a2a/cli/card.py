@@ -3,7 +3,7 @@
 import click
 
 from ..client.card import claimed, has_capability
-from ..client.tidy import fields
+from ..compat.older import fields
 from .calling import Invocation, calling
 from .output import say, say_json
 

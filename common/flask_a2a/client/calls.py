@@ -7,6 +7,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+from ..compat.older import fields
 from ..core import model
 from ..core.errors import Fault
 from ..core.model import Event, SendParams, State
@@ -27,7 +28,6 @@ from .interface import DIALECTS, Interface
 from .params import checked, send_params, task_params
 from .resending import is_safe_to_resend, until_answered
 from .results import RemoteTask, Update
-from .tidy import fields
 from .tracker import Tracker
 
 TIMEOUT = 330.0  # A little more than our own agents give a task, so that their reason is heard.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urljoin
 
+from ..compat.older import fields
 from ..core.errors import Fault
 from ..core.wire import Json
 from ..settings import major_minor
@@ -14,7 +15,7 @@ from .deadline import Deadline
 from .errors import CallError, RemoteError, Unauthorized, Unreachable
 from .http import Http
 from .interface import DIALECTS, JSONRPC, REST, Interface
-from .tidy import fields, items_of
+from .lenient import items_of
 
 OTHER_VERSION = {"1.0": "0.3", "0.3": "1.0"}
 

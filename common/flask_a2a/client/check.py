@@ -17,10 +17,10 @@ from . import card as cards
 from .deadline import Deadline
 from .errors import RemoteError, Unreachable, UnreadableEvent
 from .interface import DIALECTS, JSONRPC, Interface
+from .lenient import items_of
 from .params import send_params, task_params
 from .remote import RemoteAgent
 from .shapes import card_faults, reply_faults
-from .tidy import items_of
 from .tracker import Tracker
 
 # Each generation of client, and where it looks for the card. python-a2a's can do without one.

@@ -8,6 +8,7 @@ from urllib.parse import quote, urlencode
 
 from pydantic import ValidationError
 
+from ..compat.older import fields
 from ..compat.python_a2a_dialect import PythonA2ADialect
 from ..compat.v0_1 import Dialect01
 from ..compat.v0_3 import Dialect03
@@ -20,7 +21,7 @@ from ..durable.store import EVENT_TYPES
 from ..web import methods
 from ..web.dialect import Dialect, Mismatch
 from ..web.jsonrpc import write_request
-from . import tidy
+from . import lenient
 from .deadline import Deadline
 from .errors import InvalidCall, RemoteError, UnreadableEvent
 from .http import Http
@@ -144,7 +145,7 @@ class Interface:
                 result = ProtoDialect(self.files).read_result(result)
             if not self.is_python_a2a:  # Only its own dialect can tell its errors from answers.
                 with suppress(ValueError):
-                    return tidy.read_event(result)
+                    return lenient.read_event(result)
             raise
 
     def read_strictly(self, result: Any) -> Event:
@@ -152,7 +153,7 @@ class Interface:
             return read_event(self._on_the_wire.read_result(result))
         except ProtocolError as error:  # It is about a file's encoding.
             unclear = RemoteError(f"The reply cannot be read. {error}")
-            unclear.task_id = tidy.fields(result.get("task", result)).get("id")
+            unclear.task_id = fields(result.get("task", result)).get("id")
             raise unclear from None
         except (ValidationError, Mismatch, TypeError, AttributeError) as error:
             problem = f"The reply is not a task or a message of A2A {self.dialect.version}"

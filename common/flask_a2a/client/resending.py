@@ -4,12 +4,13 @@ import logging
 from collections.abc import Callable
 from typing import TypeVar
 
+from ..compat.older import fields
 from ..core.model import Message
 from ..core.wire import Json
 from ..web.card import IDEMPOTENCY
 from .deadline import FIRST_PAUSE, LONGEST_PAUSE, Deadline
 from .errors import CallError, RemoteError, Unreachable
-from .tidy import fields, items_of
+from .lenient import items_of
 
 MOST_RESENDS = 20  # Their pauses come to about 16 seconds, which outlasts a restart.
 LOST_BY_A_PROXY = (502, 504)

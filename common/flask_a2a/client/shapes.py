@@ -5,7 +5,7 @@ from typing import Any
 
 from ..core.errors import quoted
 from ..core.wire import Json
-from .tidy import items_of
+from .lenient import items_of
 
 CARD = "name version capabilities skills"
 SINCE_0_2 = f"{CARD} description defaultInputModes defaultOutputModes"

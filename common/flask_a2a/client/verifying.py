@@ -12,7 +12,7 @@ from ..settings import missing_extra
 from .deadline import Deadline
 from .errors import InvalidCall, RemoteError, Unauthorized, Unreachable
 from .http import Http, origin
-from .tidy import items_of
+from .lenient import items_of
 
 try:
     import jwt
