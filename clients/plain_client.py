@@ -36,4 +36,4 @@ for text in [arguments.text] if arguments.text else card["skills"][0].get("examp
     if task and task["status"]["state"] != "TASK_STATE_COMPLETED":
         sys.exit(f"The task did not complete: {task['status']}")
     for answer in task.get("artifacts", []) if task else [reply["result"]["message"]]:
-        print("".join(part.get("text", "") for part in answer["parts"]))
+        print("\n".join(part["text"] for part in answer["parts"] if "text" in part))

@@ -6,6 +6,20 @@ from click.testing import CliRunner
 from flask_a2a.cli import main
 from support.servers import COMMAND, LAB, Server, clean_environment
 
+WAYS = {
+    "1.0": {},
+    "rest": {"binding": "HTTP+JSON"},
+    "0.3": {"version": "0.3"},
+    "0.3 rest": {"version": "0.3", "binding": "HTTP+JSON"},
+    "0.1": {"version": "0.1"},
+}
+
+
+@pytest.fixture(params=WAYS)
+def way(request):
+    """The options of `discover` for each version and binding."""
+    return WAYS[request.param]
+
 
 @pytest.fixture(scope="session")
 def site(tmp_path_factory):

@@ -141,6 +141,72 @@ def test_a_thought_is_left_out_of_the_text_and_kept_in_the_artifacts(scripted, e
     assert answer.artifacts[0].parts[0].to_wire() == THOUGHT
 
 
+def test_joining_chunks_keeps_what_describes_each_part(scripted):
+    described = {"mediaType": "text/markdown", "filename": "a.md", "metadata": {"lang": "en"}}
+    table = {"text": "1,2", "mediaType": "text/csv"}
+    parts = [
+        {"text": "# A"} | described,
+        {"text": "B", "metadata": {"lang": "en"}},
+        "C",
+        "D",
+        table,
+    ]
+    [artifact] = both_ways(scripted, *map(chunk, parts), status("COMPLETED")).artifacts
+    assert artifact.to_wire()["parts"] == [{"text": "# AB"} | described, {"text": "CD"}, table]
+
+
+@pytest.mark.parametrize(
+    ("streams", "result", "text"),
+    [
+        (True, task("COMPLETED", "1", "2"), "12"),
+        (False, task("COMPLETED", "1", "2"), "1\n2"),
+        (True, {"message": message("1", "2")}, "1\n2"),
+        (True, task(history=[message("1", "2"), message("3")]), "1\n23"),
+    ],
+    ids=["may be chunks", "no stream", "message", "history"],
+)
+def test_another_servers_parts_get_a_line_each_unless_they_may_be_chunks(
+    scripted, streams, result, text
+):
+    server = scripted(SendMessage=result, SendStreamingMessage=sse(result))
+    server.card["capabilities"]["streaming"] = streams
+    agent = discover(server.url)
+    assert agent.send("hi").text == streamed(agent) == text
+
+
+PICTURE = {"url": "http://127.0.0.1/cat.png", "mediaType": "image/png"}
+
+
+@pytest.mark.parametrize("in_the_stream", ["task", "progress"])
+def test_a_picture_in_the_artifacts_does_not_hide_the_words_in_the_history(scripted, in_the_stream):
+    result = task("COMPLETED", PICTURE, history=[message("A cat.")])
+    updates = [status("WORKING", said="A cat."), chunk(PICTURE), status("COMPLETED")]
+    events = [result] if in_the_stream == "task" else updates
+    sent = discover(scripted(SendMessage=result).url).send("hi")
+    for answer in sent, both_ways(scripted, *events, GetTask=result):
+        assert (answer.text, [file.url for file in answer.files]) == ("A cat.", [PICTURE["url"]])
+
+
+def test_beside_data_the_history_is_only_progress(scripted):
+    """a2a-sdk moves each status message to the history."""
+    answer = both_ways(scripted, task("COMPLETED", {"data": 1}, history=[message("Counting")]))
+    assert (answer.text, answer.data) == ("", 1)
+
+
+def test_a_preview_and_then_the_whole_is_given_once(run, scripted):
+    """As Go's ADK streams: each piece replaces the last, and it empties that artifact at last."""
+    mark = {"metadata": {"adk_partial": True}}
+    pieces = [{"text": "The total is 1"}, {"text": "25."}, {"data": {}}]
+    *previews, emptied = (chunk(each | mark, append=False) for each in pieces)
+    whole = chunk(TOTAL, append=False)
+    whole["artifactUpdate"]["artifact"]["artifactId"] = "b"
+    events = [task("WORKING"), *previews, whole, emptied, status("COMPLETED")]
+    answer = both_ways(scripted, *events)
+    assert (answer.text, answer.data) == (TOTAL, None)
+    done = run("send", scripted(SendStreamingMessage=sse(*events)).url, "hi", "--stream")
+    assert done.stdout == f"{TOTAL}\n"
+
+
 @pytest.mark.parametrize("odd", ["{oops", {"artifactUpdate": 3}, {"novelty": {}}, "null"])
 @pytest.mark.parametrize("position", range(4))
 @pytest.mark.parametrize("stored", [{"GetTask": task("COMPLETED", "AB")}, {}], ids=["get", "none"])

@@ -9,18 +9,10 @@ import pytest
 
 from flask_a2a import A2AError, File, RemoteError, TaskError, TimedOut, Unauthorized, discover
 
-WAYS = {
-    "1.0": {},
-    "rest": {"binding": "HTTP+JSON"},
-    "0.3": {"version": "0.3"},
-    "0.3 rest": {"version": "0.3", "binding": "HTTP+JSON"},
-    "0.1": {"version": "0.1"},
-}
 
-
-@pytest.fixture(params=WAYS)
-def agent(request, lab):
-    return discover(lab, **WAYS[request.param])
+@pytest.fixture
+def agent(lab, way):
+    return discover(lab, **way)
 
 
 @pytest.mark.parametrize(

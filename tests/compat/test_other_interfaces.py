@@ -68,6 +68,15 @@ def test_every_outcome_is_one_text_or_error_for_python_a2a(client, sent, kind, w
     assert words in "".join(chunk["content" if kind == "text" else "error"] for chunk in chunks)
 
 
+def test_python_a2a_is_given_whole_parts_on_a_line_each_and_chunks_run_together(make_agent):
+    app = make_agent()
+    app.skill(id="stock")(lambda turn: iter(["Hel", "lo", ("Items: 1", "2 are out")]))
+    client, whole = app.test_client(), "Hello\nItems: 1\n2 are out"
+    chunks = events_of(client.post("/stream", json=message("hi")))
+    assert "".join(chunk["content"] for chunk in chunks) == whole
+    assert outcome(client, message("hi"))["text"] == whole
+
+
 def test_a_caller_that_is_not_python_a2a_gets_an_ordinary_error_on_its_routes(client):
     reply = rpc(client, "tasks/send", {"id": "1", "message": {"role": "user"}}, "/tasks/send")
     assert (reply.json["id"], reply.json["error"]["code"]) == (7, -32602)

@@ -3,8 +3,6 @@
 import pytest
 
 from agent_tests.parts import file_part
-from flask_a2a.client.joining import RemoteSoFar
-from flask_a2a.core.model import Artifact, ArtifactUpdate, Part
 from support.replies import sending
 from support.wire import said, text
 
@@ -63,16 +61,3 @@ def test_a_broken_data_url_is_named(send, url):
 )
 def test_a_file_that_is_not_taken_gets_plain_advice(send, part, skill, advice):
     assert advice in send(part, skill)["error"]["message"]
-
-
-def test_joining_chunks_keeps_what_describes_each_part():
-    described = {"media_type": "text/markdown", "filename": "a.md", "metadata": {"lang": "en"}}
-    parts = [Part(text="# A", **described), Part(text="B", metadata={"lang": "en"})]
-    parts += [Part(text="C"), Part(text="D"), Part(text="1,2", media_type="text/csv")]
-    chunks = [Artifact(artifact_id="a", parts=[part]) for part in parts]
-    events = [ArtifactUpdate(task_id="t", artifact=chunk, append=True) for chunk in chunks]
-    so_far = RemoteSoFar("t", "c")
-    for event in events:
-        so_far.add(event)
-    joined = so_far.task().artifacts[0].parts
-    assert joined == [Part(text="# AB", **described), Part(text="CD"), parts[-1]]

@@ -14,7 +14,6 @@ from ..core.wire import Json
 from .calls import Calls
 from .errors import RemoteError
 from .results import RemoteTask, Update
-from .tracker import Tracker
 
 QUICK_SECONDS = 5  # For a cancel or a get.
 POLL_SECONDS = 0.25
@@ -77,7 +76,7 @@ class AskCall:
             task = self._send_answer()
         else:
             task = agent.send(wait=False, timeout=timeout, **self._message)
-        yield Tracker().add(task._reply)
+        yield agent._tracker().add(task._reply)
         if task.state not in TURN_OVER:
             yield from agent.poll(task, timeout=timeout)
 

@@ -64,7 +64,7 @@ class Calls:
         Also takes data, files, skill, metadata, task, context_id, webhook and webhook_token.
         """
         deadline, params = Deadline(timeout), send_params(text, wait, **more)
-        tracker = Tracker(params.message.task_id)
+        tracker = self._tracker(params.message.task_id)
         for _ in self._follow(self._events(methods.SEND, params, deadline), deadline, tracker):
             if not wait and tracker.has_task and tracker.task_id:
                 break
@@ -79,7 +79,7 @@ class Calls:
         events = self._events(operation, params, deadline)
         if params.message.task_id and self._streams:
             events = _after_the_question(events)
-        return self._follow(events, deadline, Tracker(params.message.task_id))
+        return self._follow(events, deadline, self._tracker(params.message.task_id))
 
     def subscribe(self, task: RemoteTask | str, *, timeout: float = TIMEOUT) -> Iterator[Update]:
         """Yields a task as it stands, and then its updates until it ends or asks for something."""
@@ -94,20 +94,20 @@ class Calls:
                 if error.is_temporary:
                     deadline.wait_out(error)
 
-        return self._follow(events(), deadline, Tracker(params.id))
+        return self._follow(events(), deadline, self._tracker(params.id))
 
     def poll(self, task: RemoteTask | str, *, timeout: float = TIMEOUT) -> Iterator[Update]:
         """Like `subscribe`, but holds no connection open."""
-        return self._follow([], Deadline(timeout), Tracker(task_params(task).id))
+        return self._follow([], Deadline(timeout), self._tracker(task_params(task).id))
 
     def get(self, task: RemoteTask | str, *, timeout: float = QUICK_TIMEOUT) -> RemoteTask:
-        return Tracker().add(self._get(task, Deadline(timeout))).task
+        return self._tracker().add(self._get(task, Deadline(timeout))).task
 
     def cancel(self, task: RemoteTask | str, *, timeout: float = QUICK_TIMEOUT) -> RemoteTask:
         params = task_params(task)
         with naming_task(params.id):
             interface, results = self._open(methods.CANCEL, params, Deadline(timeout))
-            return Tracker().add(interface.read(next(results))).task
+            return self._tracker().add(interface.read(next(results))).task
 
     def list(
         self,
@@ -133,7 +133,7 @@ class Calls:
                 raise RemoteError("The reply is not a page of tasks.")
             for each in listed:
                 try:
-                    tasks.append(Tracker().add(interface.read(each)).task)
+                    tasks.append(self._tracker().add(interface.read(each)).task)
                 except UnreadableEvent as error:
                     log.warning("A task is left out of the list. %s", error)
             params.page_token = fields(page).get("nextPageToken")
@@ -145,6 +145,9 @@ class Calls:
     def _streams(self) -> bool:
         usable = self._interfaces and not self._interfaces[0].is_python_a2a
         return bool(usable) and cards.has_capability(self.card, "streaming")
+
+    def _tracker(self, task_id: str | None = None) -> Tracker:
+        return Tracker(task_id, cards.part_separator(self.card))
 
     def _open(
         self, operation: str, params: WireObject, deadline: Deadline

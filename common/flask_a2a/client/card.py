@@ -118,6 +118,18 @@ def has_capability(card: Json, name: str) -> bool:
     return bool(capabilities.get(name) or fields(capabilities).get(name))
 
 
+def is_flask_a2a(card: Json) -> bool:
+    return "urn:flask-a2a:" in str(card.get("capabilities"))
+
+
+def part_separator(card: Json) -> str:
+    """What goes between an artifact's text parts: a line break, unless they may be chunks.
+
+    a2a-sdk stores each chunk that it streams as a part, with no mark. We store them as one part.
+    """
+    return "" if has_capability(card, "streaming") and not is_flask_a2a(card) else "\n"
+
+
 def api_key_header(card: Json) -> str | None:
     schemes = fields(card).get("securitySchemes")
     for scheme in schemes.values() if isinstance(schemes, dict) else ():

@@ -25,10 +25,12 @@ from ..skills.turn import Turn
 from . import leftovers
 from .ask_call import QUICK_SECONDS, AskCall, News, cancel
 from .calls import Calls
+from .card import part_separator
 from .errors import RemoteError, Unreachable, without_secrets
 from .interface import DIALECTS, Interface
 from .params import send_params
-from .results import RemoteTask, run_together
+from .results import RemoteTask
+from .text import text_in, text_of_messages
 
 # The key in a message's metadata that lists the skills which are waiting for its answer.
 ASKED_BY = "flask_a2a.askedBy"
@@ -177,7 +179,7 @@ class Ask:
 
     def _save_reply(self, task: RemoteTask, **more: Any) -> None:
         reply = {"task" if task.id else "message": task.to_wire()}
-        messaged = [part.to_wire() for part in task._messaged]
+        messaged = [[part.to_wire() for part in parts] for parts in task._messaged]
         self._save(reply=reply, messaged=messaged, is_under_way=False, **more)
 
     def task(self) -> RemoteTask:
@@ -187,13 +189,14 @@ class Ask:
 
     def _stored_task(self) -> RemoteTask:
         reply: Any = Interface("", DIALECTS["1.0"]).read(self._entry["reply"])
-        return RemoteTask(reply, [Part.model_validate(each) for each in self._entry["messaged"]])
+        messaged = [[*map(Part.model_validate, parts)] for parts in self._entry["messaged"]]
+        return RemoteTask(reply, messaged, part_separator(self._agent.card))
 
     def question(self) -> TurnEnded:
         """It follows what the agent wrote since its last one, such as the choices to pick from."""
         task, name, shown = self.task(), self._agent.name, self._entry.get("shown", {})
         new = [text.removeprefix(shown.get(id, "")) for id, text in _texts(task).items()]
-        written = [text.strip() for text in [*new, run_together(task._messaged)]]
+        written = [text.strip() for text in [*new, text_of_messages(task._messaged)]]
         # Some servers give the question as an artifact too.
         lines = dict.fromkeys(filter(None, [*written, task.message]))
         words = "\n".join(lines) or task.text or f"{name} needs more from you."
@@ -230,7 +233,7 @@ def _digest(parts: list[Part]) -> str:
 
 
 def _texts(task: RemoteTask) -> dict[str, str]:
-    return {each.artifact_id: run_together(each.parts) for each in task.artifacts}
+    return {each.artifact_id: text_in(each.parts, task._separator) for each in task.artifacts}
 
 
 def _may_be_sent_again(call: AskCall, error: A2AError) -> bool:

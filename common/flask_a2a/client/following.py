@@ -16,10 +16,11 @@ from ..core.model import (
 )
 from .deadline import Deadline
 from .errors import CallError, RemoteError, Unreachable, UnreadableEvent
-from .results import Update, has_answer
+from .results import UNSUCCESSFUL, Update, has_answer
 from .tracker import Tracker
 
 FIRST_POLL, SLOWEST_POLL = 0.02, 1.0
+ANSWERED = TURN_OVER - UNSUCCESSFUL
 
 log = logging.getLogger(__package__)
 Events = Iterable[Event | UnreadableEvent]
@@ -87,8 +88,8 @@ class Follower:
                 return event.status.state in TURN_OVER and not event.artifacts
             case StatusUpdate() if self._unreadable:
                 return event.status.state in TURN_OVER
-            case StatusUpdate(status=Status(state=State.COMPLETED, message=None)):
-                return not self._tracker.has_answer  # It is then only in the stored task.
+            case StatusUpdate(status=Status(message=None)) if event.status.state in ANSWERED:
+                return not self._tracker.has_answer  # The stored task has it, if there is one.
         return False
 
     def _stored(self, last: Event) -> Event | None:
@@ -103,7 +104,9 @@ class Follower:
                 raise
             return None
         task = Tracker().add(stored).task
-        return stored if task.state is not State.COMPLETED or has_answer(task) else None
+        # A server that keeps the history would have kept the answer, so there was none.
+        has_none = bool(task.history) and not self._unreadable
+        return stored if task.state is not State.COMPLETED or has_answer(task) or has_none else None
 
     def _warn_of_any_gap(self) -> None:
         if self._unreadable:

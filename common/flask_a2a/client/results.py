@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any
 
 from ..core import model
@@ -11,6 +11,7 @@ from ..core.wire import Json
 from ..skills.file import Artifact, File, files_of
 from ..skills.file import Message as WholeMessage
 from .errors import TaskError
+from .text import content_of, text_in, text_of_messages
 
 UNSUCCESSFUL = TERMINAL - {State.COMPLETED}
 
@@ -18,17 +19,23 @@ UNSUCCESSFUL = TERMINAL - {State.COMPLETED}
 class RemoteTask:
     """A task as it stood. A bare Message reads as a completed task whose `id` is None."""
 
-    def __init__(self, reply: model.Task | Message, messaged: Sequence[Part] = ()) -> None:
-        """`messaged` holds the parts that the task's stream gave as messages."""
+    def __init__(
+        self,
+        reply: model.Task | Message,
+        messaged: Sequence[Sequence[Part]] = (),
+        separator: str = "\n",
+    ) -> None:
+        """`messaged` holds the parts of each message that the agent streamed."""
         self._reply = reply
         self._messaged = messaged
+        self._separator = separator
         task = reply if isinstance(reply, model.Task) else _as_task(reply)
         self.id = task.id if task is reply else None
         self.context_id = task.context_id or None
         self.state = task.status.state
         self.artifacts = [Artifact.of(each) for each in task.artifacts or []]
         self.history = [WholeMessage.of(each) for each in task.history or []]
-        self._said = task.status.message.parts if task.status.message else []
+        self._said = content_of(task.status.message.parts if task.status.message else [])
 
     def __repr__(self) -> str:
         return f"<Task {self.id} {self.state}>"
@@ -36,21 +43,21 @@ class RemoteTask:
     @property
     def message(self) -> str:
         """The words in the status: progress, a question, or why the task failed."""
-        return words_of(self._said)
+        return text_in(self._said)
 
     @property
     def text(self) -> str:
         """The answer's text, or else the agent's question. Empty if the task failed."""
-        return "\n".join(filter(None, map(run_together, self._answer())))
+        return self._answer()[0]
 
     @property
     def data(self) -> Any:
         """The answer's data part: None without one, and a list of the values with several."""
-        return model.data_of(part for parts in self._answer() for part in parts)
+        return model.data_of(self._answer()[1])
 
     @property
     def files(self) -> list[File]:
-        return files_of(part for parts in self._answer() for part in parts)
+        return files_of(self._answer()[1])
 
     def raise_for_state(self) -> "RemoteTask":
         """Returns the task if it has completed, and raises TaskError if not."""
@@ -66,22 +73,26 @@ class RemoteTask:
         """The task or the bare message, as A2A 1.0 JSON."""
         return self._reply.to_wire()
 
-    def _answer(self) -> list[list[Part]]:
-        """Servers put it in artifacts, in messages, in the status, or in the history."""
+    def _answer(self) -> tuple[str, list[Part]]:
+        """Its text and its parts. Servers put it in artifacts, messages, the status or history."""
         if self.state in UNSUCCESSFUL:
-            return []
-        answer = [parts for each in self.artifacts if (parts := content_of(each.parts))]
+            return "", []
+        artifacts = self.artifacts if self.id is not None else []  # A bare message is `messaged`.
+        text = "\n".join(filter(None, (text_in(each.parts, self._separator) for each in artifacts)))
+        parts = content_of(part for each in artifacts for part in each.parts)
         if self.state not in TURN_OVER:
-            return answer
-        if not any(map(run_together, answer)) and (messaged := content_of(self._messaged)):
-            answer.append(messaged)
-        said = content_of(self._said)
-        if not answer:
-            latest = list(takewhile(lambda each: each.role is Role.AGENT, reversed(self.history)))
-            return [said or content_of([part for each in reversed(latest) for part in each.parts])]
-        # Beside an answer, the status's words are a remark. Its data and files are no less wanted.
-        others = [part for part in said if part.text is None]
-        return [*answer, [part for part in others if not any(part in each for each in answer)]]
+            return text, parts
+        if not text:
+            text = text_of_messages(self._messaged)
+            parts += content_of(chain.from_iterable(self._messaged))
+        others = self._said
+        if others:  # Beside an answer, its words are a remark. Its data and files still count.
+            text = text if parts else self.message
+        elif all(part.is_file for part in parts):
+            latest = takewhile(lambda each: each.role is Role.AGENT, reversed(self.history))
+            messages = [each.parts for each in latest][::-1]
+            text, others = text_of_messages(messages), content_of(chain.from_iterable(messages))
+        return text, parts + [part for part in others if part not in parts]
 
 
 @dataclass
@@ -108,22 +119,3 @@ def _as_task(message: Message) -> model.Task:
 
 def has_answer(task: RemoteTask) -> bool:
     return bool(task.text or task.files) or task.data is not None
-
-
-def is_thought(part: Part) -> bool:
-    """google-adk sends a model's reasoning as text, and marks it so."""
-    return bool(part.metadata and part.metadata.get("adk_thought"))
-
-
-def content_of(parts: Sequence[Part]) -> list[Part]:
-    """The parts that can be an answer."""
-    return [part for part in parts if part.text != "" and not is_thought(part)]
-
-
-def words_of(parts: Sequence[Part]) -> str:
-    return model.text_of(part for part in parts if not is_thought(part))
-
-
-def run_together(parts: Sequence[Part]) -> str:
-    """Some servers keep each streamed chunk as a part, so nothing goes between them."""
-    return "".join(part.text or "" for part in parts if not is_thought(part))

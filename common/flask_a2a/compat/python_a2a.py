@@ -5,14 +5,14 @@ outcome of one of its messages is a result that holds an answer or an error.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from flask import Response
 
 from ..core import rpc
 from ..core.errors import ProtocolError
-from ..core.model import INTERRUPTED, TURN_OVER, State, Status, Task, agent_message, text_of
+from ..core.model import INTERRUPTED, TERMINAL, State, Status, Task, agent_message, text_of
 from ..core.wire import Json, new_id
 from ..durable import queries
 from ..web import about, jsonrpc
@@ -80,7 +80,7 @@ def stream(mount: Mount) -> Response:
         events = _send(mount, STREAM, params)
     except ProtocolError as error:
         return single_event({"error": str(error)})
-    return stream_reply(events, _chunks, lambda error: {"error": str(error)}, _ascii_frames)
+    return stream_reply(events, _chunk_writer(), lambda error: {"error": str(error)}, _ascii_frames)
 
 
 def _is_bare_message(body: Any) -> bool:
@@ -109,18 +109,29 @@ def _send_or_fail(mount: Mount, params: Json) -> Json:
         return Task(id=new_id(), status=status).to_wire()
 
 
-def _chunks(event: Json) -> list[Json]:
-    match event:
-        case {"message": holder} | {"artifactUpdate": {"artifact": holder}}:
-            text = as_text(holder)
-        case {"task": task} if state_of(task) is not State.SUBMITTED:  # A repeated Idempotency-Key.
-            text = as_text(*task.get("artifacts", []))
-        case {"statusUpdate": update} if state_of(update) in TURN_OVER - {State.COMPLETED}:
-            is_question = state_of(update) in INTERRUPTED
-            return [{"content" if is_question else "error": words_of_status(update)}]
-        case _:
-            text = ""
-    return [{"content": text}] if text else []
+def _chunk_writer() -> Callable[[Json], list[Json]]:
+    """Its client runs all chunks together, so each artifact, and a question, starts a new line."""
+    last_source = None
+
+    def write(event: Json) -> list[Json]:
+        nonlocal last_source
+        text = source = ""
+        match event:
+            case {"message": holder} | {"artifactUpdate": {"artifact": holder}}:
+                text, source = as_text(holder), holder.get("artifactId", "")
+            case {"task": task} if state_of(task) is not State.SUBMITTED:  # A repeated send.
+                if artifacts := task.get("artifacts"):
+                    text, source = as_text(*artifacts), artifacts[-1]["artifactId"]
+            case {"statusUpdate": update} if state_of(update) in INTERRUPTED:
+                text = words_of_status(update)
+            case {"statusUpdate": update} if state_of(update) in TERMINAL - {State.COMPLETED}:
+                return [{"error": words_of_status(update)}]
+        if not text:
+            return []
+        is_more, last_source = last_source in (None, source), source
+        return [{"content": text if is_more else f"\n{text}"}]
+
+    return write
 
 
 def _ascii_frames(payloads: Sequence[Json]) -> bytes:

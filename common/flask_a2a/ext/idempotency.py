@@ -36,12 +36,12 @@ def install(mount: Mount) -> None:
 
 def _list_on_card(tasks: SkillTasks, card: Json, url: str) -> None:
     skills = tasks.skills
-    if covered := [each["id"] for each in card["skills"] if skills[each["id"]].makes_task]:
-        about = f"A send that repeats its {HEADER} header gets the same task, and runs nothing."
-        # A message that names no skill may reach one that this card does not show.
-        params = {"skills": covered, "everySkill": all(each.makes_task for each in skills.values())}
-        listed = ProtocolExtension(uri=IDEMPOTENCY, description=about, params=params)
-        card["capabilities"].setdefault("extensions", []).append(listed.to_wire())
+    covered = [each["id"] for each in card["skills"] if skills[each["id"]].makes_task]
+    about = f"A send that repeats its {HEADER} header gets the same task, and runs nothing."
+    # A message that names no skill may reach one that this card does not show.
+    params = {"skills": covered, "everySkill": all(each.makes_task for each in skills.values())}
+    listed = ProtocolExtension(uri=IDEMPOTENCY, description=about, params=params)
+    card["capabilities"].setdefault("extensions", []).append(listed.to_wire())
 
 
 def _perform_once(tasks: SkillTasks, proceed: Handler, call: UsersCall) -> Any:
