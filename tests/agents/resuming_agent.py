@@ -108,8 +108,10 @@ def relay(turn):
 def relay_that_never_hears(turn):
     """It dies when the other agent has the message, and before the ask has that task's id."""
     child = discover(os.environ["CHILD"])
-    stream = child.stream
-    child.stream = lambda **message: (die_once(turn, "sent") or each for each in stream(**message))
+    send = child._send_and_follow
+    child._send_and_follow = lambda *given: (
+        die_once(turn, "sent") or each for each in send(*given)
+    )
     return child.ask(turn, turn.text, skill="repeat").text
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from flask_a2a import discover
-from support.scripted import Raw, error, sse, task
+from support.scripted import Raw, chunk, error, in_turn, sse, status, task
 from support.servers import COMMAND, clean_environment, eventually, free_port
 
 SECRET = "a-long-enough-secret"
@@ -180,6 +180,26 @@ def test_a_terminal_is_prompted_for_input(lab):
         press(b"Ada\n")
         see("Hello, Ada")
         assert process.wait(30) == 0
+
+
+@pytest.mark.parametrize("flags", [[], ["--stream"], ["--a2a-version", "0.1"], ["--curl"]])
+def test_the_text_before_a_question_is_shown_with_it_once(run, scripted, flags):
+    asked = task("INPUT_REQUIRED", "A: Ritz. B: Ibis.", said="Which?")
+    stream = sse(task("WORKING"), chunk("A: Ritz. B: Ibis."), status("INPUT_REQUIRED", "Which?"))
+    server = scripted(SendMessage=asked, SendStreamingMessage=stream, **{"tasks/send": asked})
+    done = run("send", server.url, "hi", *flags)
+    assert (done.stdout, done.returncode) == ("A: Ritz. B: Ibis.\n", 6)
+    assert "Which?\nTo answer: " in done.stderr
+
+
+def test_a_terminal_is_shown_the_text_before_each_question(scripted):
+    first = task("INPUT_REQUIRED", "A or B.", said="Which?")
+    second = task("INPUT_REQUIRED", "A or B.", "It is $9.", said="Sure?")
+    server = scripted(SendMessage=in_turn(first, second))
+    with on_a_terminal("send", server.url, "hi") as (_, see, press):
+        see("A or B.\r\nWhich?\r\n> ")
+        press(b"A\n")
+        see("> A\r\nIt is $9.\r\nSure?")
 
 
 def test_an_approval_is_given_on_a_terminal_or_as_data(run, site):

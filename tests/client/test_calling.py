@@ -1,5 +1,6 @@
 """The client against our own server, in each version and binding."""
 
+import inspect
 import socket
 import subprocess
 import sys
@@ -7,7 +8,17 @@ import uuid
 
 import pytest
 
-from flask_a2a import A2AError, File, RemoteError, TaskError, TimedOut, Unauthorized, discover
+from flask_a2a import (
+    A2AError,
+    File,
+    RemoteAgent,
+    RemoteError,
+    TaskError,
+    Team,
+    TimedOut,
+    Unauthorized,
+    discover,
+)
 
 
 @pytest.fixture
@@ -127,6 +138,23 @@ def test_a_slow_reply_is_awaited_for_the_whole_default_timeout(lab, monkeypatch)
     )
     assert agent.send("0.2", skill="blocking").text == "awake"
     assert min(limits) > 300
+
+
+def test_a_timeout_of_none_is_no_deadline(lab):
+    agent = discover(lab, timeout=None)
+    task = agent.send("hi", timeout=None)
+    assert task.text == agent.get(task, timeout=None).text == "hi"
+    assert list(agent.stream("hi", timeout=None))[-1].task.text == "hi"
+
+
+@pytest.mark.parametrize(
+    "call", [RemoteAgent.stream, RemoteAgent.ask, Team.delegate, Team.broadcast]
+)
+def test_an_editor_is_shown_each_argument_of_send_with_its_type(call):
+    sends, its = (inspect.signature(each).parameters for each in (RemoteAgent.send, call))
+    assert {"data", "files", "skill", "task", "timeout"} < sends.keys() - {"wait"} <= its.keys()
+    assert [name for name, each in its.items() if each.annotation is each.empty] == ["self"]
+    assert all(each.kind is not each.VAR_KEYWORD for each in its.values())
 
 
 def test_a_timeout_says_so_and_names_the_task(agent):

@@ -1,5 +1,6 @@
 """`ask` and `ask_all`, between agents that are real servers or in this process."""
 
+import gc
 import runpy
 import sqlite3
 import threading
@@ -32,7 +33,7 @@ def relay(turn):
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lab")
-    with Server(folder, LAB, "loan", A2A_TOKENS="parent:a-secret-token") as server:
+    with Server(folder, LAB, "loan", A2A_TOKENS="parent:a-secret-token,bo:bos-own-token") as server:
         server.folder = folder
         yield server
 
@@ -160,18 +161,33 @@ def test_an_answer_and_a_cancel_reach_the_same_task_after_a_restart(serve, lab, 
     (tmp_path / "parent.py").write_text(PARENT)
     settings = {"CHILD": child.url, "CHILD_TOKEN": "a-secret-token"}
     first = serve("parent.py", **settings)
-    to_answer, to_cancel = (Caller(first.url).send(words) for words in ("Hello", "Hi"))
+    too_early, to_answer, to_cancel = map(Caller(first.url).send, ["Hey", "Hello", "Hi"])
     assert said(to_answer) == "Who are you?"
     waiting, runs = newest(child), (lab.folder / "runs.txt").read_text()
     first.stop()
 
-    second = Caller(serve("parent.py", **settings).url)
+    second = Caller((server := serve("parent.py", **settings)).url)
+    assert state(second.cancel(too_early["id"])) == "canceled"  # No token has been used here yet.
+    eventually(lambda: "could not be passed on to 'Lab Agent'" in server.log, seconds=10)
+    assert text(second.send("Ada", task=to_answer["id"])) == "awake Hello, Ada"
     assert state(second.cancel(to_cancel["id"])) == "canceled"
     eventually(lambda: child.get(waiting).state == "canceled", seconds=10)
-    assert text(second.send("Ada", task=to_answer["id"])) == "awake Hello, Ada"
     assert (lab.folder / "runs.txt").read_text() == runs
     with closing(sqlite3.connect(tmp_path / "a2a-tasks.db")) as store:
         assert "a-secret-token" not in "".join(store.iterdump())
+
+
+def test_a_cancel_finds_its_own_credentials_among_those_of_several_users(parent, child):
+    agent = parent(
+        lambda turn: discover(child.url, bearer=turn.text).ask(turn, "Hi", skill="greet")
+    )
+    asked = agent.send("a-secret-token")
+    waiting, bo = newest(child), discover(child.url, bearer="bos-own-token")
+    agent.send("bos-own-token")
+    gc.collect()  # Now the agents that asked are gone, as they are in another process.
+    agent.cancel(asked)
+    eventually(lambda: child.get(waiting).state == "canceled", seconds=10)
+    assert newest(bo).state == "input-required"
 
 
 def test_an_ask_that_failed_fails_again_in_a_later_turn_and_is_not_sent_twice(parent, child, lab):

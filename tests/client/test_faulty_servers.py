@@ -125,6 +125,20 @@ def test_the_answer_is_found_wherever_it_is(scripted, result):
     assert agent.send("hi").text == streamed(agent) == "yes"
 
 
+def test_an_agent_that_only_claims_to_stream_is_sent_to(scripted):
+    assert streamed(discover(scripted(SendMessage=task("COMPLETED", "yes")).url)) == "yes"
+
+
+@pytest.mark.parametrize("reply", [error(-32000, "Bad key s3cret."), {"s3cret": 1}])
+def test_an_error_holds_no_credentials_and_no_query(scripted, reply):
+    server = scripted(SendMessage=reply)
+    with pytest.raises(RemoteError, match="…") as raised:
+        discover(server.url, bearer="s3cret").send("hi")
+    with pytest.raises(RemoteError, match="/nobody") as not_found:
+        discover(f"{server.url}/nobody?key=s3cret")
+    assert "s3cret" not in repr(raised.value) + repr(not_found.value)
+
+
 def test_an_agent_without_streaming_is_sent_to_and_polled(scripted):
     server = scripted(SendMessage=task("SUBMITTED"), GetTask=task("COMPLETED", "yes")["task"])
     server.card["capabilities"] = {}

@@ -15,8 +15,6 @@ DONE = task("COMPLETED", "AB")
 INFO = {"reason": "OUTCOME_UNKNOWN", "metadata": {"taskId": "t-1"}}
 OUTCOME_UNKNOWN = {"error": {"code": -32603, "message": "The store is down.", "data": [INFO]}}
 OVER_REST = {"error": {"code": 424, "message": "The store is down.", "details": [INFO]}}
-SHUTTING_DOWN = error(-32000, "The server is shutting down.")
-IN_WORDS = error(-32000, "Stopping. The task is stored: get t-1 rather than send again.")
 TROUBLES = {
     "503": Raw([json.dumps(error(-32000, "Busy")).encode()], 503),
     "429": Raw([b"Slow down"], 429, {"Retry-After": "soon"}),
@@ -91,7 +89,7 @@ def test_a_call_that_changes_something_is_made_once(scripted, call, trouble):
     assert len(server.asked) == 2
 
 
-@pytest.mark.parametrize("ending", [OUTCOME_UNKNOWN, OVER_REST, SHUTTING_DOWN])
+@pytest.mark.parametrize("ending", [OUTCOME_UNKNOWN, OVER_REST])
 def test_a_stream_that_the_server_gives_up_is_finished_by_polling(scripted, ending):
     server = scripted(
         SendStreamingMessage=sse(task("WORKING"), chunk("A"), ending),
@@ -101,14 +99,7 @@ def test_a_stream_that_the_server_gives_up_is_finished_by_polling(scripted, endi
     assert server.asked.count("SendStreamingMessage") == 1
 
 
-@pytest.mark.parametrize(
-    "reply",
-    [
-        OUTCOME_UNKNOWN,
-        Raw([json.dumps(OVER_REST).encode()], 424),
-        Raw([json.dumps(IN_WORDS).encode()], 503),
-    ],
-)
+@pytest.mark.parametrize("reply", [OUTCOME_UNKNOWN, Raw([json.dumps(OVER_REST).encode()], 424)])
 def test_a_send_that_the_server_gives_up_is_finished_by_polling(scripted, reply):
     server = scripted(SendMessage=reply, GetTask=in_turn(task("WORKING"), DONE))
     assert discover(server.url).send("hi").text == "AB"

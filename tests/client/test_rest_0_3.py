@@ -5,8 +5,8 @@ import json
 import pytest
 
 from flask_a2a import File, RemoteError, discover
+from flask_a2a.client.canceling import address_of, cancel_waiting
 from flask_a2a.client.errors import InvalidCall
-from flask_a2a.client.leftovers import address_of, cancel_waiting
 from flask_a2a.client.shapes import reply_faults
 from support.scripted import Raw
 
@@ -64,7 +64,9 @@ def test_a_list_needs_1_0(lab):
 def test_a_waiting_task_is_canceled_from_the_address_that_was_stored(lab):
     agent = discover(lab, **REST)
     asked = agent.send("Hello", skill="greet")
-    cancel_waiting([address_of(agent) | {"agent": "gone", "name": "Lab", "waiting": asked.id}])
+    cancel_waiting(
+        [address_of(agent._channel) | {"agent": "gone", "name": "Lab", "waiting": asked.id}]
+    )
     assert agent.get(asked).state == "canceled"
 
 

@@ -1,9 +1,10 @@
-"""A typed skill's fields, when the question that waits is another agent's."""
+"""A typed skill's fields, when agents ask each other."""
 
 import pytest
 
-from flask_a2a import InputRequired, Turn
+from flask_a2a import InputRequired, Team, Turn
 from flask_a2a.testing import connect
+from support.servers import Server
 
 
 @pytest.fixture
@@ -59,3 +60,50 @@ def test_new_fields_with_only_the_context_are_a_new_request(planner):
     assert planner.send("6", task=second).message == "How long in Paris?"
     assert planner.send("2 nights", task=second).text == "Paris, 6: 2 nights in Paris"
     assert planner.send("3 nights", task=waiting).text == "Tokyo, 5: 3 nights in Tokyo"
+
+
+PINGER = """
+from flask_a2a import Agent
+
+app = Agent(__name__, "Pinger")
+
+@app.skill
+def ping(text: str = "-", timeout: int = 30) -> str:
+    return f"{text} {timeout}"
+"""
+
+
+@pytest.fixture(scope="module")
+def pinger(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pinger")
+    (folder / "pinger.py").write_text(PINGER)
+    with Server(folder, "pinger.py") as server:
+        (team := Team()).discover(server.url)
+        yield team
+
+
+@pytest.fixture
+def ask_all(pinger, make_agent):
+    app = make_agent()
+    app.skill(id="relay")(lambda turn: pinger.ask_all(turn, {"ping": turn.data})["ping"].text)
+    with connect(app) as agent:
+        yield lambda message: agent.send(data=message).text
+
+
+@pytest.mark.parametrize(
+    ("message", "answer"),
+    [
+        ({"timeout": 5}, "- 5"),
+        ({"text": "timeout=1"}, "timeout=1 30"),
+        ({"text": "a", "timeout": 5}, "a 5"),
+        ({"data": {"timeout": 5}, "timeout": 60}, "- 5"),
+        ({"text": "timeout=1", "metadata": {}}, "- 1"),
+    ],
+)
+def test_ask_all_delivers_a_field_that_is_named_as_an_argument_of_send(ask_all, message, answer):
+    assert ask_all(message) == answer
+
+
+def test_ask_all_refuses_a_key_that_may_be_a_field_or_an_argument(ask_all):
+    with pytest.raises(TypeError, match="'timeout' is both a field"):
+        ask_all({"data": {"text": "a"}, "timeout": 5})

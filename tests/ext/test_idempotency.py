@@ -328,14 +328,14 @@ def test_the_client_sends_no_key_unless_the_card_lists_it(server):
 
 
 def test_the_client_gives_up_on_replies_that_never_come(server, monkeypatch):
-    monkeypatch.setattr("flask_a2a.client.resending.LONGEST_PAUSE", 0)
+    monkeypatch.setattr("flask_a2a.client.retrying.MAX_PAUSE", 0)
     with lossy_proxy(server, lambda: True, 502) as (url, keys), pytest.raises(RemoteError):
         discover(url).send("hi", skill="repeat")
     assert (len(keys), len(set(keys))) == (21, 1)
 
 
 def test_a_lost_reply_is_reported_as_that_although_the_resends_find_nobody(server, monkeypatch):
-    monkeypatch.setattr("flask_a2a.client.resending.LONGEST_PAUSE", 0)
+    monkeypatch.setattr("flask_a2a.client.retrying.MAX_PAUSE", 0)
 
     def only_once(request):
         if keys:

@@ -14,9 +14,10 @@ import requests
 
 from ..client import RemoteAgent, TimedOut, Unauthorized, Unreachable, discover
 from ..client.calls import TIMEOUT
-from ..client.deadline import Deadline, log
+from ..client.credentials import is_secret
+from ..client.deadline import Deadline
 from ..client.errors import InvalidCall
-from ..client.http import is_secret
+from ..client.retrying import log
 from ..core.errors import A2AError
 from ..settings import SettingError
 from .output import Display, note, printable

@@ -9,9 +9,9 @@ import click
 from ..client import RemoteAgent
 from ..client.calls import QUICK_TIMEOUT, TIMEOUT
 from ..client.card import locate
+from ..client.credentials import is_secret, origin
 from ..client.deadline import Deadline
 from ..client.errors import InvalidCall
-from ..client.http import is_secret, origin
 from ..core.errors import A2AError
 from ..settings import missing_extra
 from .calling import EXIT_CODES, Invocation, calling

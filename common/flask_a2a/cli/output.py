@@ -43,7 +43,7 @@ def note(text: str) -> None:
 
 
 class Display:
-    """Shows one turn of a task: its updates as they come, and then its outcome."""
+    """Shows a task: its updates as they come, any questions, and then its outcome."""
 
     def __init__(
         self, url: str, as_json: bool, live: bool = False, verify: str | None = None
@@ -53,8 +53,9 @@ class Display:
         self._verify = verify
         self._as_json = as_json
         self._live = live and not as_json
-        self._streamed = False
+        self._streamed: list[str] = []
         self._mid_line = False
+        self._shown = ""  # What the agent had written at its last question.
 
     def watch(self, updates: Iterable[Update]) -> RemoteTask:
         progress = ""
@@ -66,10 +67,12 @@ class Display:
                     self._show_progress(progress)
                 if self._live and update.text and update.state not in INTERRUPTED:
                     say(update.text, end="")
-                    self._streamed, self._mid_line = True, not update.text.endswith("\n")
+                    self._streamed.append(update.text)
+                    self._mid_line = not update.text.endswith("\n")
         finally:
             if self._mid_line:
                 say("")
+                self._mid_line = False
         return update.task
 
     def _show_progress(self, words: str) -> None:
@@ -86,13 +89,24 @@ class Display:
         if task.state in INTERRUPTED:
             command = ["flask-a2a", "send", self._url, "ANSWER", "--task-id", str(task.id)]
             command += ["--verify", self._verify] if self._verify else []
-            note(f"{question(task)}\nTo answer: {shlex.join(command)}")
+            self.show_question(task)
+            note(f"To answer: {shlex.join(command)}")
             return WAITS_FOR_INPUT
         if task.state in TERMINAL:
             task.raise_for_state()
         else:
             note(f"The task is {task.state}. {task.message}".strip())
         return 0
+
+    def show_question(self, task: RemoteTask) -> None:
+        """It follows what the agent wrote since its last one, such as the choices to pick from."""
+        words = question(task)
+        if task.text != words and not self._as_json:
+            if new := task.text.removeprefix("".join(self._streamed) or self._shown).strip("\n"):
+                say(new)
+            self._shown = task.text
+        self._streamed.clear()
+        note(words)
 
     def _show_answer(self, task: RemoteTask) -> None:
         if task.text and not self._streamed:

@@ -8,12 +8,13 @@ import click
 
 from ..client import RemoteAgent
 from ..client.deadline import Deadline
+from ..client.params import Draft
 from ..client.results import RemoteTask
-from ..core.model import INTERRUPTED, TURN_OVER
+from ..core.model import INTERRUPTED
 from ..core.wire import read_json
 from ..skills.file import File, UnreadableFile
 from .calling import Invocation, calling
-from .output import Display, note, question, say
+from .output import Display, note, say
 
 CANCEL_TIMEOUT = 5
 
@@ -57,12 +58,12 @@ def send(call: Invocation, stream: bool, detach: bool, **message: Any) -> int:
             say(task.id)
             return 0
         return call.display().finish(task)
+    display = call.display(live=stream)
     while True:
-        display = call.display(live=stream)
         display.task_id = message["task"]
         try:
             task = _take_turn(call, agent, display, stream, message)
-            if task.state not in INTERRUPTED or not (answer := _ask_the_user(task)):
+            if task.state not in INTERRUPTED or not (answer := _ask_the_user(display, task)):
                 return display.finish(task)
         except KeyboardInterrupt:
             if display.task_id:
@@ -76,22 +77,15 @@ def send(call: Invocation, stream: bool, detach: bool, **message: Any) -> int:
 def _take_turn(
     call: Invocation, agent: RemoteAgent, display: Display, stream: bool, message: dict[str, Any]
 ) -> RemoteTask:
-    if stream:
-        return display.watch(agent.stream(timeout=call.deadline.left(), **message))
-    # Not waiting gives the task's id at once, for progress and for Ctrl-C. An answer has its id
-    # already, and a pasted curl command should wait for the result.
-    wait = bool(message["task"]) or call.curl
-    task = agent.send(wait=wait, timeout=call.deadline.left(), **message)
-    display.task_id = task.id
-    if task.state in TURN_OVER:
-        return task
-    return display.watch(agent.poll(task, timeout=call.deadline.left()))
+    if call.curl and not stream:  # A pasted curl command should wait for the result.
+        return agent.send(timeout=call.deadline.left(), **message)
+    return display.watch(agent._send_and_follow(Draft(**message), call.deadline.left(), stream))
 
 
-def _ask_the_user(task: RemoteTask) -> str:
+def _ask_the_user(display: Display, task: RemoteTask) -> str:
     """Empty if there is no terminal, or if the user gives no answer."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         return ""
-    note(question(task))
+    display.show_question(task)
     click.echo("> ", nl=False, err=True)
     return sys.stdin.readline().strip()

@@ -8,14 +8,16 @@ from urllib.parse import urljoin
 
 from ..compat.older import fields
 from ..core.errors import Fault
+from ..core.model import Message
 from ..core.wire import Json
 from ..settings import major_minor
-from ..web.card import CARD_PATHS, SKILL_SCHEMAS
+from ..web.card import CARD_PATHS, IDEMPOTENCY, SKILL_SCHEMAS
 from .deadline import Deadline
 from .errors import CallError, RemoteError, Unauthorized, Unreachable
 from .http import Http
 from .interface import DIALECTS, JSONRPC, REST, Interface
 from .lenient import items_of
+from .retrying import retry
 
 OTHER_VERSION = {"1.0": "0.3", "0.3": "1.0"}
 
@@ -46,7 +48,7 @@ def locate(address: str) -> tuple[str, list[str]]:
 
 def fetch(http: Http, urls: list[str], deadline: Deadline, version: str = "1.0") -> Json:
     """The card at the first of these URLs that has one. Waits for a server that is busy."""
-    return deadline.keep_trying(lambda: _first_card(http, urls, deadline, version))
+    return retry(lambda: _first_card(http, urls, deadline, version), deadline)
 
 
 def _first_card(http: Http, urls: list[str], deadline: Deadline, version: str) -> Json:
@@ -91,7 +93,7 @@ def card_at(http: Http, url: str, deadline: Deadline, version: str) -> Json:
 
 
 def skills(card: Json) -> list[RemoteSkill]:
-    found, schemas = [], _skill_schemas(card)
+    found, schemas = [], _extension(card, SKILL_SCHEMAS) or {}
     for skill in items_of(dict, card.get("skills")):
         skill_id = str(skill.get("id") or skill.get("name"))
         its = {k: v for k, v in fields(schemas.get(skill_id)).items() if isinstance(v, dict)}
@@ -104,11 +106,20 @@ def skills(card: Json) -> list[RemoteSkill]:
     return found
 
 
-def _skill_schemas(card: Json) -> Json:
+def takes_a_key_for(card: Json, message: Message) -> bool:
+    """Whether an Idempotency-Key makes it safe to send twice. A skill with no task ignores one."""
+    if (params := _extension(card, IDEMPOTENCY)) is None:
+        return False
+    is_covered = (message.metadata or {}).get("skillId") in items_of(str, params.get("skills"))
+    return bool(message.task_id) or fields(params).get("everySkill") is True or is_covered
+
+
+def _extension(card: Json, uri: str) -> Json | None:
+    """Its params, if the card lists it."""
     for extension in items_of(dict, fields(card.get("capabilities")).get("extensions")):
-        if extension.get("uri") == SKILL_SCHEMAS and isinstance(extension.get("params"), dict):
-            return dict(extension["params"])
-    return {}
+        if extension.get("uri") == uri:
+            return params if isinstance(params := extension.get("params"), dict) else {}
+    return None
 
 
 def has_capability(card: Json, name: str) -> bool:

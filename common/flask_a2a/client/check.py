@@ -3,22 +3,22 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from ..compat.v0_3_files import FileEncoding
 from ..core.errors import Fault
-from ..core.model import TURN_OVER
-from ..core.wire import Json, WireObject, new_id, write_json
+from ..core.model import TURN_OVER, SendParams
+from ..core.wire import Json, new_id, write_json
 from ..settings import major_minor
 from ..web import methods
 from ..web.card import CARD_PATHS
 from ..web.jsonrpc import write_request
 from . import card as cards
+from .channel import Channel
 from .deadline import Deadline
 from .errors import RemoteError, Unreachable, UnreadableEvent
 from .interface import DIALECTS, JSONRPC, Interface
 from .lenient import items_of
-from .params import send_params, task_params
+from .params import Draft, task_params
 from .remote import RemoteAgent
 from .shapes import card_faults, reply_faults
 from .tracker import Tracker
@@ -50,7 +50,7 @@ class Check:
         self, agent: RemoteAgent, text: str, deadline: Deadline, verify: str | None = None
     ) -> None:
         self._agent = agent
-        self._http = agent._http
+        self._http = agent._channel.http
         self._text = text
         self._deadline = deadline
         self._keys = None
@@ -103,9 +103,11 @@ class Check:
         return [Interface(cards.absolute(card.get("url"), base), DIALECTS[version])]
 
     def _try(self, interface: Interface, verdict: Verdict, streams: bool) -> None:
+        channel = Channel(self._agent.card, interface.alternatives(), self._http)
+        channel.doubts_version = False  # Each version gets a verdict of its own.
         try:
-            interface, result = self._send(interface)
-            state = Tracker().add(interface.read(result)).state
+            interface, results = channel.call_once(methods.SEND, self._message(), self._deadline)
+            state = Tracker().add(interface.read(result := next(results))).state
         except CALL_FAILURES as error:
             if getattr(error, "code", None) in FAIR_REFUSALS:
                 verdict.untested.append(f"The agent does not take the test message. {error}")
@@ -131,36 +133,25 @@ class Check:
             )
         if streams:
             verdict.faults += self._stream_faults(interface)
+        unknown = task_params(new_id())
         with _expecting(Fault.TASK_NOT_FOUND, "A get of an unknown task", verdict):
-            self._first(interface, methods.GET, task_params(new_id()))
+            next(interface.call(self._http, methods.GET, unknown, self._deadline), None)
         if interface.binding == JSONRPC:
             body = write_json(write_request("NoSuchMethod", {}))
+            request = interface.request(methods.GET, unknown)._replace(body=body)
             with (
                 _expecting(Fault.METHOD_NOT_FOUND, "An unknown method", verdict),
-                interface.open(self._http, ("POST", interface.url, body), self._deadline) as reply,
+                self._http.open(request, self._deadline) as reply,
             ):
                 next(reply.results(), None)
 
-    def _send(self, interface: Interface) -> tuple[Interface, Any]:
-        """The alternative that knows the call, and its result. Else raises the first refusal."""
-        refusals = []
-        for each in interface.alternatives():
-            try:
-                return each, self._first(each, methods.SEND, send_params(self._text))
-            except RemoteError as error:
-                refusals.append(error)
-                if not error.is_unknown_call:
-                    break
-        raise refusals[0]
-
-    def _first(self, interface: Interface, operation: str, params: WireObject) -> Any:
-        return next(interface.call(self._http, operation, params, self._deadline), None)
+    def _message(self) -> SendParams:
+        return Draft(self._text).params()
 
     def _stream_faults(self, interface: Interface) -> Iterator[str]:
-        tracker, params = Tracker(), send_params(self._text)
-        request = interface.request(methods.STREAM, params)
+        tracker, request = Tracker(), interface.request(methods.STREAM, self._message())
         try:
-            with interface.open(self._http, request, self._deadline, stream=True) as reply:
+            with self._http.open(request, self._deadline) as reply:
                 events = map(interface.read_strictly, reply.results())
                 ended = any(tracker.add(event).state in TURN_OVER for event in events)
             if reply.is_stream and ended:

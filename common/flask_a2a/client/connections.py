@@ -14,8 +14,8 @@ from typing import NamedTuple
 import requests
 
 # More than the pause between two polls, and less than the 2 s after which gunicorn hangs up.
-LONGEST_IDLE_SECONDS = 1.5
-MOST_IDLE = 10
+MAX_IDLE_SECONDS = 1.5
+MAX_IDLE_SESSIONS = 10
 
 
 class IdleSession(NamedTuple):
@@ -26,7 +26,7 @@ class IdleSession(NamedTuple):
     @property
     def is_fresh(self) -> bool:
         # After a fork, the parent holds the same socket.
-        return self.process == os.getpid() and 0 <= time.time() - self.since < LONGEST_IDLE_SECONDS
+        return self.process == os.getpid() and 0 <= time.time() - self.since < MAX_IDLE_SECONDS
 
 
 class Connections:
@@ -43,7 +43,7 @@ class Connections:
             yield session
         finally:
             session.cookies.clear()
-            if len(idle) < MOST_IDLE:
+            if len(idle) < MAX_IDLE_SESSIONS:
                 # The wall clock, because it also runs while a laptop sleeps.
                 idle.append(IdleSession(session, time.time(), os.getpid()))
             else:

@@ -1,23 +1,18 @@
-"""One deadline for a whole call, and reads that are tried again until it."""
+"""One deadline for a whole call."""
 
-import logging
+import math
 import threading
 import time
-from collections.abc import Callable
-from typing import TypeVar
 
 from .errors import CallError, TimedOut
 
-FIRST_PAUSE, LONGEST_PAUSE = 0.05, 1.0
-
-log = logging.getLogger(__package__)
-Result = TypeVar("Result")
+SHORTEST_TRY = 0.05
 
 
 class Deadline:
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
-        self._end = time.monotonic() + seconds
+    def __init__(self, seconds: float | None) -> None:
+        self.seconds = math.inf if seconds is None else seconds
+        self._end = time.monotonic() + self.seconds
 
     def left(self) -> float:
         """The seconds that remain. Raises if there are none."""
@@ -25,23 +20,9 @@ class Deadline:
             raise TimedOut(f"The call timed out after {round(self.seconds, 3):g} s.")
         return min(left, threading.TIMEOUT_MAX / 2)
 
-    def wait_out(self, error: CallError, pause: float = 0) -> None:
+    def pause_after(self, error: CallError, seconds: float = 0) -> None:
         """Pauses, for longer if the server asked. Raises the error if that would leave no time."""
-        pause = max(pause, error.retry_after)
-        if time.monotonic() + pause + FIRST_PAUSE > self._end:
+        seconds = max(seconds, error.retry_after)
+        if time.monotonic() + seconds + SHORTEST_TRY > self._end:
             raise error
-        time.sleep(pause)
-
-    def keep_trying(self, read: Callable[[], Result]) -> Result:
-        """Only for a request that changes nothing."""
-        pause = FIRST_PAUSE
-        while True:
-            try:
-                return read()
-            except CallError as error:
-                if not error.is_temporary:
-                    raise
-                if pause == FIRST_PAUSE:
-                    log.info("%s Trying again.", error)
-                self.wait_out(error, pause)
-            pause = min(pause * 2, LONGEST_PAUSE)
+        time.sleep(seconds)

@@ -11,40 +11,44 @@ Each ask has an entry in the journal, which is found again by the order of the a
 
 import hashlib
 import queue
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from ..core.errors import A2AError, Fault
+from ..core.errors import A2AError
 from ..core.model import INTERRUPTED, Part, State
 from ..core.turn import AuthRequired, Failed, InputRequired, Misuse, Rejected, Stopped, TurnEnded
 from ..core.wire import Json, new_id, write_json
 from ..skills import confirm
 from ..skills.journal import ASK
 from ..skills.turn import Turn
-from . import leftovers
-from .ask_call import QUICK_SECONDS, AskCall, News, cancel
+from .ask_call import AskCall, News
 from .calls import Calls
-from .card import part_separator
-from .errors import RemoteError, Unreachable, without_secrets
+from .canceling import CANCEL_TIMEOUT, address_of, cancel
 from .interface import DIALECTS, Interface
-from .params import send_params
+from .params import Draft
 from .results import RemoteTask
 from .text import text_in, text_of_messages
 
 # The key in a message's metadata that lists the skills which are waiting for its answer.
 ASKED_BY = "flask_a2a.askedBy"
-LONGEST_CHAIN = 10
-SEND_ARGUMENTS = {"text", "data", "files", "metadata", "context_id", "timeout"}
+MAX_CHAIN_LENGTH = 10
 OUT_OF_ORDER = "Asks that overlap have no order, so a later turn cannot find them. Use ask_all."
 
 
-def ask_together(turn: Turn, jobs: Sequence[tuple[Calls, Json]]) -> list[RemoteTask]:
-    """Each job is an agent, and the arguments of `send`. Returns their completed tasks."""
+class Job(NamedTuple):
+    agent: Calls
+    draft: Draft
+    timeout: float | None = None
+
+
+def ask_together(turn: Turn, jobs: Sequence[Job]) -> list[RemoteTask]:
+    """Returns their completed tasks."""
     turn.sleep(0)  # Stops here after a cancel, and refuses to block the event loop.
     journal = turn._journal
     with journal.scopes.asking():
-        asks = [Ask(turn, journal.scopes.next_key(ASK), agent, message) for agent, message in jobs]
+        asks = [Ask(turn, journal.scopes.next_key(ASK), job) for job in jobs]
         for ask in asks:
             ask.check_entry()
         try:
@@ -75,11 +79,10 @@ def _run_until_all_rest(turn: Turn, asks: list["Ask"]) -> None:
 
 
 class Ask:
-    def __init__(self, turn: Turn, key: str, agent: Calls, message: Json) -> None:
-        self._turn, self._key, self._agent = turn, key, agent
-        self._message = dict(message)
-        self._timeout = self._message.pop("timeout", None)
-        self._skill = message.get("skill") or (agent.skills[0].id if agent.skills else "")
+    def __init__(self, turn: Turn, key: str, job: Job) -> None:
+        self._turn, self._key = turn, key
+        self._agent, self._draft, self._timeout = job
+        self._skill = job.draft.skill or (job.agent.skills[0].id if job.agent.skills else "")
         self._entry: Json = turn._journal.get(key) or {}
         self._call: AskCall | None = None
         self._parts: list[Part] = []  # Of the message, if this turn is the first to make this ask.
@@ -88,11 +91,9 @@ class Ask:
     def check_entry(self) -> None:
         """Raises what this ask raised in an earlier turn, or an author's slip."""
         entry, name = self._entry, self._agent.name
-        if isinstance(files := self._message.get("files"), Iterator):
-            self._message["files"] = list(files)
         if not entry:
-            self._parts = self._checked_parts()
-        elif entry.get("digest") and entry["digest"] != _digest(self._checked_parts()):
+            self._parts = self._draft.params().message.parts
+        elif entry.get("digest") and entry["digest"] != _digest(self._draft.params().message.parts):
             raise Misuse(OUT_OF_ORDER)
         elif (entry["name"], entry["skill"]) != (name, self._skill):
             raise Failed(
@@ -101,9 +102,6 @@ class Ask:
             )
         elif ended := entry.get("ended"):
             raise (Rejected if ended["state"] == State.REJECTED else Failed)(ended["words"])
-
-    def _checked_parts(self) -> list[Part]:
-        return send_params(**Json(text=None) | self._message).message.parts
 
     def _save(self, **changes: Any) -> None:
         has_overlapped = self._turn._journal.scopes.asks_overlapped
@@ -114,22 +112,22 @@ class Ask:
 
     def start(self, news: News) -> AskCall | None:
         """Sends the message or the caller's answer, or goes on with one that was cut off."""
-        turn, entry, message = self._turn, self._entry, self._message
+        turn, entry, draft = self._turn, self._entry, self._draft
         answer_id = turn._journal.questions.take_answer(self._key)
         was_cut_off = entry.get("is_under_way")
         has_new_answer = answer_id not in (None, entry.get("message_id"))
         if entry and not was_cut_off and not has_new_answer:
             return None
         if answer_id:
-            message = {"text": turn.text or None, "data": turn.data, "files": turn.files}
-            message["task"] = entry["waiting"]
-        message["metadata"] = {**(message.get("metadata") or {}), **self._chain()}
+            draft = Draft(turn.text or None, turn.data, turn.files, task=entry["waiting"])
+        metadata = {**(draft.metadata or {}), **self._chain()}
         # The id is also the Idempotency-Key, so a message that is sent again starts no second task.
-        message["message_id"] = answer_id or entry.get("message_id") or new_id()
-        self._save(message_id=message["message_id"], is_under_way=True)
+        message_id = answer_id or entry.get("message_id") or new_id()
+        draft = replace(draft, metadata=metadata, message_id=message_id)
+        self._save(message_id=message_id, is_under_way=True)
         turn.progress(f"Asking {self._agent.name}")
-        timeout = self._timeout or turn.seconds_left + QUICK_SECONDS
-        call = self._call = AskCall(self._agent, message, timeout)
+        timeout = self._timeout or turn.seconds_left + CANCEL_TIMEOUT
+        call = self._call = AskCall(self._agent, draft, timeout)
         if was_cut_off and entry.get("waiting"):
             question = entry["reply"]["task"]["status"] if answer_id else None
             call.resume(entry["waiting"], question, news)
@@ -142,13 +140,13 @@ class Ask:
         turn, name = self._turn, self._agent.name
         given = turn.metadata.get(ASKED_BY)
         chain = given if isinstance(given, list) else []
-        if [name, self._skill] in chain or len(chain) >= LONGEST_CHAIN:
+        if [name, self._skill] in chain or len(chain) >= MAX_CHAIN_LENGTH:
             raise Failed(f"{name} was not asked, since that would go round in a loop.")
         return {ASKED_BY: [*chain, [turn.store.agent, turn.log.skill_id]]}
 
     def note_progress(self, call: AskCall, words: str) -> None:
         if call.task_id != self._entry.get("waiting"):
-            self._save(waiting=call.task_id, **leftovers.address_of(self._agent))
+            self._save(waiting=call.task_id, **address_of(self._agent._channel))
         if words:
             self._turn.progress(f"{self._agent.name}: {words}")
 
@@ -156,16 +154,15 @@ class Ask:
         """Records what the agent did. Its refusal or its failure becomes ours."""
         name, task = self._agent.name, call.outcome
         if isinstance(task, A2AError):
-            cause = without_secrets(str(task), self._agent._http.headers.values())
-            if "reply" in self._entry and _may_be_sent_again(call, task):
-                self._trouble = f"{name} did not take that answer. {cause} "
+            if "reply" in self._entry and call.may_be_sent_again():
+                self._trouble = f"{name} did not take that answer. {task} "
                 return self._save(is_under_way=False)
-            raise Failed(f"{name} could not do its part. {cause}") from task
+            raise Failed(f"{name} could not do its part. {task}") from task
         if not isinstance(task, RemoteTask):
             raise task or AssertionError
         if task.state in INTERRUPTED:
             shown = _texts(self._stored_task()) if "reply" in self._entry else {}
-            address = leftovers.address_of(self._agent)
+            address = address_of(self._agent._channel)
             return self._save_reply(task, waiting=task.id, shown=shown, **address)
         call.task_id = self._entry["waiting"] = None
         if task.state is State.REJECTED:
@@ -190,7 +187,7 @@ class Ask:
     def _stored_task(self) -> RemoteTask:
         reply: Any = Interface("", DIALECTS["1.0"]).read(self._entry["reply"])
         messaged = [[*map(Part.model_validate, parts)] for parts in self._entry["messaged"]]
-        return RemoteTask(reply, messaged, part_separator(self._agent.card))
+        return RemoteTask(reply, messaged, self._agent._separator)
 
     def question(self) -> TurnEnded:
         """It follows what the agent wrote since its last one, such as the choices to pick from."""
@@ -219,7 +216,8 @@ class Ask:
             self._call.abandon(must_cancel=is_for_good)
         if not is_for_good:
             return
-        cancel(self._agent, self._call.task_id if self._call else self._entry.get("waiting"))
+        task_id = self._call.task_id if self._call else self._entry.get("waiting")
+        cancel(self._agent._channel, task_id)
         # The skill may catch this and go on, and must then get the same again in a later turn.
         state = cause.state if isinstance(cause, TurnEnded) else State.FAILED
         words = str(cause) if isinstance(cause, TurnEnded) else f"{self._agent.name} was not heard."
@@ -234,23 +232,3 @@ def _digest(parts: list[Part]) -> str:
 
 def _texts(task: RemoteTask) -> dict[str, str]:
     return {each.artifact_id: text_in(each.parts, task._separator) for each in task.artifacts}
-
-
-def _may_be_sent_again(call: AskCall, error: A2AError) -> bool:
-    """Whether an answer was surely not taken, and its task is still there to take another."""
-    if call.was_taken:
-        return False
-    if not isinstance(error, RemoteError):
-        return isinstance(error, Unreachable) and error.never_connected
-    if error.code == Fault.INVALID_PARAMS.code:  # Some say that of a task that has ended.
-        task = call.as_it_stands()
-        return task is not None and task.state in INTERRUPTED
-    return error.http_status in (429, 503) or error.code == Fault.CONTENT_TYPE_NOT_SUPPORTED.code
-
-
-def as_send_arguments(message: Any) -> Json:
-    """A message is its text, a dict of `send`'s arguments, or any other dict, which is its data."""
-    if isinstance(message, str):
-        return {"text": message}
-    is_arguments = message and message.keys() <= SEND_ARGUMENTS
-    return dict(message) if is_arguments else {"data": dict(message)}

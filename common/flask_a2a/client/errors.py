@@ -1,12 +1,11 @@
 """The ways that a call goes wrong. A task that fails is not one of them: it is a value."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 
 from ..core.errors import A2AError, Fault
 
-LONGEST_MESSAGE = 2000
+MAX_MESSAGE_LENGTH = 2000
+URL_WITH_QUERY = re.compile(r"(https?://[^\s?]*)\?\S*[^\s.,:]")
 
 
 class CallError(A2AError):
@@ -17,8 +16,12 @@ class CallError(A2AError):
     is_temporary = False
     retry_after = 0.0
 
+    def __init__(self, message: str) -> None:
+        # A URL's query may hold a key, and a skill may pass these words on to its own caller.
+        super().__init__(URL_WITH_QUERY.sub(r"\1", message[:MAX_MESSAGE_LENGTH]))
+
     def __str__(self) -> str:
-        words = super().__str__()[:LONGEST_MESSAGE]
+        words = super().__str__()
         words += f" (task {self.task_id})" if self.task_id else ""
         return " ".join("".join(each if each.isprintable() else " " for each in words).split())
 
@@ -66,21 +69,3 @@ class RemoteError(CallError):
 
 class UnreadableEvent(RemoteError):
     """A result is not a task, a message or an update."""
-
-
-def without_secrets(words: str, header_values: Iterable[str] = ()) -> str:
-    """An error's words, fit to show to our own caller. A URL's query may hold a key."""
-    for value in header_values:
-        if len(secret := value.removeprefix("Bearer ")) > 3:
-            words = words.replace(secret, "…")
-    return re.sub(r"(https?://[^\s?]*)\?\S*", r"\1", words)
-
-
-@contextmanager
-def naming_task(task_id: str) -> Iterator[None]:
-    """Gives any error of a call about this task its id."""
-    try:
-        yield
-    except CallError as error:
-        error.task_id = task_id
-        raise

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 
 from ..core.model import (
     TURN_OVER,
@@ -14,6 +14,8 @@ from ..core.model import (
     StatusUpdate,
     Task,
 )
+from ..web import methods
+from .channel import Channel, Events
 from .deadline import Deadline
 from .errors import CallError, RemoteError, Unreachable, UnreadableEvent
 from .results import UNSUCCESSFUL, Update, has_answer
@@ -23,16 +25,13 @@ FIRST_POLL, SLOWEST_POLL = 0.02, 1.0
 ANSWERED = TURN_OVER - UNSUCCESSFUL
 
 log = logging.getLogger(__package__)
-Events = Iterable[Event | UnreadableEvent]
 
 
 class Follower:
-    """`get` fetches the task that has an id."""
-
-    def __init__(self, tracker: Tracker, deadline: Deadline, get: Callable[[str], Event]) -> None:
+    def __init__(self, channel: Channel, tracker: Tracker, deadline: Deadline) -> None:
+        self._channel = channel
         self._tracker = tracker
         self._deadline = deadline
-        self._get = get
         self._unreadable: UnreadableEvent | None = None
         # An unreadable event may have been a chunk, so those after it wait for the stored task.
         self._held_chunks: list[ArtifactUpdate] = []
@@ -108,6 +107,9 @@ class Follower:
         has_none = bool(task.history) and not self._unreadable
         return stored if task.state is not State.COMPLETED or has_answer(task) or has_none else None
 
+    def _get(self, task_id: str) -> Event:
+        return self._channel.call_about_task(methods.GET, task_id, self._deadline)
+
     def _warn_of_any_gap(self) -> None:
         if self._unreadable:
             log.warning("An event was skipped, so the answer may lack a part. %s", self._unreadable)
@@ -119,7 +121,7 @@ class Follower:
         if is_refusal or not is_under_way:
             raise error
         self._tracker.task_id = self._tracker.task_id or error.task_id
-        self._deadline.wait_out(error)
+        self._deadline.pause_after(error)
 
     def _poll(self) -> Iterator[Update]:
         tracker, pause, before = self._tracker, FIRST_POLL, None

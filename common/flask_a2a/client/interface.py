@@ -1,7 +1,7 @@
 """One way to call an agent: a URL, a version and a binding."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -24,8 +24,7 @@ from ..web.jsonrpc import write_request
 from . import lenient
 from .deadline import Deadline
 from .errors import InvalidCall, RemoteError, UnreadableEvent
-from .http import Http
-from .reply import Reply
+from .http import Http, Request
 
 DIALECTS: dict[str, Dialect] = {"1.0": Dialect(), "0.3": Dialect03(), "0.1": Dialect01()}
 JSONRPC, REST = "JSONRPC", "HTTP+JSON"
@@ -45,8 +44,6 @@ REST_PATHS_0_3 = {
     methods.SUBSCRIBE: ("GET", "/v1/tasks/{id}:subscribe"),
 }
 
-Request = tuple[str, str, bytes | None]  # An HTTP method, a URL and a body.
-
 
 @dataclass(frozen=True)
 class Interface:
@@ -62,16 +59,6 @@ class Interface:
     @classmethod
     def of_python_a2a(cls, base: str) -> "Interface":
         return cls(f"{base.rstrip('/')}/tasks/send", PythonA2ADialect())
-
-    def with_file_encoding(self, headers: Mapping[str, str]) -> "Interface":
-        """This one, with files encoded as the caller's headers say."""
-        for name, value in headers.items():
-            if name.lower() == HEADER.lower():
-                try:
-                    return replace(self, files=FileEncoding.named(value))
-                except ProtocolError as error:
-                    raise InvalidCall(str(error)) from None
-        return self
 
     def alternatives(self) -> list["Interface"]:
         """This one, and for A2A 0.1 the path that tutorials of that time add to the card's URL."""
@@ -105,11 +92,17 @@ class Interface:
         return RemoteError(problem, Fault.METHOD_NOT_FOUND.code)
 
     def call(
-        self, http: Http, operation: str, params: WireObject, deadline: Deadline
+        self,
+        http: Http,
+        operation: str,
+        params: WireObject,
+        deadline: Deadline,
+        headers: Mapping[str, str] | None = None,
     ) -> Iterator[Any]:
         """Makes one request, and yields its result, or each result of its stream."""
         request = self.request(operation, params)
-        with self.open(http, request, deadline, stream=operation in methods.STREAMING) as reply:
+        request = request._replace(headers={**request.headers, **(headers or {})})
+        with http.open(request, deadline) as reply:
             yield from reply.results(bare_errors=self.is_0_3_rest)
 
     def request(self, operation: str, params: WireObject) -> Request:
@@ -118,24 +111,36 @@ class Interface:
             problem = "Over HTTP+JSON, servers of A2A 0.3 differ in how they read a file."
             raise InvalidCall(f"{problem} {ADVICE}")
         written = self._on_the_wire.write_params(operation, params.to_wire())
-        if self.binding == REST:
-            return self._rest_request(operation, written)
-        url, name = self.url, self.method(operation)
-        if self.is_python_a2a:  # It has a path for each method.
-            url = url.removesuffix("tasks/send") + name
-        tenant = {"tenant": self.tenant} if self.tenant else {}
-        return "POST", url, write_json(write_request(name, written | tenant))
-
-    def open(
-        self, http: Http, request: Request, deadline: Deadline, stream: bool = False
-    ) -> AbstractContextManager[Reply]:
-        method, url, body = request
-        headers = {"Accept": "text/event-stream" if stream else "application/json"}
+        write = self._write_rest if self.binding == REST else self._write_jsonrpc
+        method, url, body = write(operation, written)
+        is_stream = operation in methods.STREAMING
+        headers = {"Accept": "text/event-stream" if is_stream else "application/json"}
         if body:
             headers["Content-Type"] = "application/json"
         if self.dialect.version == "1.0":
             headers["A2A-Version"] = "1.0"
-        return http.open(method, url, deadline, body, headers)
+        if self.is_0_3_rest and not self.files.is_guess:
+            headers[HEADER] = "twice" if self.files.twice else "once"
+        return Request(method, url, headers, body)
+
+    def _write_jsonrpc(self, operation: str, params: Json) -> tuple[str, str, bytes]:
+        url, name = self.url, self.method(operation)
+        if self.is_python_a2a:  # It has a path for each method.
+            url = url.removesuffix("tasks/send") + name
+        tenant = {"tenant": self.tenant} if self.tenant else {}
+        return "POST", url, write_json(write_request(name, params | tenant))
+
+    def _write_rest(self, operation: str, params: Json) -> tuple[str, str, bytes | None]:
+        paths = REST_PATHS_0_3 if self.is_0_3_rest else REST_PATHS
+        if operation not in paths:
+            raise self._lacks(operation)
+        method, path = paths[operation]
+        tenant = f"/{quote(self.tenant, safe='')}" if self.tenant else ""
+        url = self.url.rstrip("/") + tenant + path.format(id=quote(params.pop("id", ""), safe=""))
+        if method == "POST":
+            return method, url, write_json(params)
+        query = {name: "true" if value is True else value for name, value in params.items()}
+        return method, f"{url}?{urlencode(query)}".removesuffix("?"), None
 
     def read(self, result: Any) -> Event:
         try:
@@ -163,18 +168,6 @@ class Interface:
             elif isinstance(error, Mismatch):
                 problem += f" ({error})"
             raise UnreadableEvent(f"{problem}: {quoted(str(result))}") from None
-
-    def _rest_request(self, operation: str, params: Json) -> Request:
-        paths = REST_PATHS_0_3 if self.is_0_3_rest else REST_PATHS
-        if operation not in paths:
-            raise self._lacks(operation)
-        method, path = paths[operation]
-        tenant = f"/{quote(self.tenant, safe='')}" if self.tenant else ""
-        url = self.url.rstrip("/") + tenant + path.format(id=quote(params.pop("id", ""), safe=""))
-        if method == "POST":
-            return method, url, write_json(params)
-        query = {name: "true" if value is True else value for name, value in params.items()}
-        return method, f"{url}?{urlencode(query)}".removesuffix("?"), None
 
 
 def read_event(result: Json) -> Event:

@@ -1,7 +1,6 @@
 """Reads a response's body: its JSON, each event of its stream, or the error that it holds."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, cast
@@ -20,8 +19,6 @@ KEEP_ALIVES = ("ping", "heartbeat", "keepalive")  # Some servers send an event a
 NO_DATA = ("", "[DONE]")  # Some servers end a stream as OpenAI's API does.
 TEMPORARY_STATUSES = (408, 429, 502, 503, 504)
 TEMPORARY_REASONS = (Fault.UNAVAILABLE.name, Fault.OUTCOME_UNKNOWN.name)
-# flask-a2a 0.1.0 names a task that it cannot see to its end in words alone.
-STORED_TASK = re.compile(r"The task is stored: get (\S+) rather than send again")
 # Over HTTP+JSON, a2a-sdk 0.3 tells the kind of an error by its HTTP status alone.
 FAULTS_BY_STATUS = {
     404: Fault.TASK_NOT_FOUND,
@@ -55,6 +52,9 @@ class Reply:
             yield self._read(text, may_be_bare=bare_errors and not self._response.ok)
 
     def _chunks(self) -> Iterator[bytes]:
+        if vars(self._response)["_content_consumed"]:  # An auth's hook has read the body.
+            yield self._response.content
+            return
         size = 0
         # Unlike iter_content, read1 gives what has arrived, however the body is framed.
         while chunk := self._response.raw.read1(2**16, decode_content=True):
@@ -80,8 +80,7 @@ class Reply:
         return value.get("result", value) if isinstance(value, dict) else value
 
     def _as_error(self, error: Json, text: str) -> CallError:
-        # The query may hold a key, and an error's words are often passed on.
-        status, url = self._response.status_code, self._response.url.partition("?")[0]
+        status, url = self._response.status_code, self._response.url
         said = str(error.get("message", error) or "")
         if status in (401, 403):
             return Unauthorized(f"{url} refused the call's credentials (HTTP {status}). {said}")
@@ -93,13 +92,9 @@ class Reply:
             said = said or f"{quoted(text)} is not an A2A reply."
             raised = RemoteError(f"HTTP {status} from {url}: {said}", None, status)
         raised.reason = reason
-        raised.task_id = _task_left_running(info, said)
+        raised.task_id = _task_left_running(info)
         raised.retry_after = _retry_after(self._response)
-        raised.is_temporary = (
-            status in TEMPORARY_STATUSES
-            or reason in TEMPORARY_REASONS
-            or (code == Fault.UNAVAILABLE.code and "shutting down" in said)
-        )
+        raised.is_temporary = status in TEMPORARY_STATUSES or reason in TEMPORARY_REASONS
         return raised
 
 
@@ -121,11 +116,11 @@ def _jsonrpc_code(error: Json, reason: str | None) -> int | None:
     return None
 
 
-def _task_left_running(info: Json, said: str) -> str | None:
+def _task_left_running(info: Json) -> str | None:
     match info:
         case {"reason": Fault.OUTCOME_UNKNOWN.name, "metadata": {"taskId": str(task_id)}}:
             return task_id
-    return found[1] if (found := STORED_TASK.search(said)) else None
+    return None
 
 
 def _retry_after(response: requests.Response) -> float:

@@ -1,17 +1,21 @@
 """Several agents, called by skill."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from functools import partial
 from typing import Any
 
 from ..core.errors import A2AError, quoted
-from ..core.turn import Failed
+from ..core.turn import Failed, Misuse
 from ..skills.turn import Turn
-from .delegation import as_send_arguments, ask_together
+from .calls import TIMEOUT
+from .delegation import Job, ask_together
 from .errors import InvalidCall
+from .params import Draft, Files
 from .remote import RemoteAgent, discover
 from .results import RemoteTask
+from .threads import start_thread
+
+SEND_ARGUMENTS = {"text", "data", "files", "metadata", "context_id", "timeout"}
 
 
 class Team:
@@ -36,35 +40,75 @@ class Team:
         problem = f"No discovered agent has the skill {quoted(skill)}."
         raise InvalidCall(f"{problem} The team's skills are: {', '.join(known) or 'none'}.")
 
-    def delegate(self, skill: str, text: str | None = None, **options: Any) -> RemoteTask:
-        """Sends to the first agent that has the skill. Takes the options of `send`."""
-        return self.find(skill)[0].send(text, skill=skill, **options)
-
-    def ask_all(self, turn: Turn, messages: Mapping[str, Any]) -> dict[str, RemoteTask]:
-        """`ask`, for several skills at once. Each message is a text, or `send`'s arguments."""
-        try:
-            agents = {skill: self.find(skill)[0] for skill in messages}
-        except InvalidCall as error:
-            raise Failed(str(error)) from None
-        jobs = [
-            (agents[skill], as_send_arguments(message) | {"skill": skill})
-            for skill, message in messages.items()
-        ]
-        return dict(zip(messages, ask_together(turn, jobs), strict=True))
+    def delegate(
+        self,
+        skill: str,
+        text: str | None = None,
+        *,
+        data: Any = None,
+        files: Files = (),
+        metadata: Mapping[str, Any] | None = None,
+        task: RemoteTask | str | None = None,
+        context_id: str | None = None,
+        webhook: str | None = None,
+        webhook_token: str | None = None,
+        wait: bool = True,
+        timeout: float | None = TIMEOUT,
+    ) -> RemoteTask:
+        """`send`, to the first agent that has the skill."""
+        draft = Draft(text, data, files, skill, metadata, task, context_id, webhook, webhook_token)
+        return self.find(skill)[0]._send(draft, wait, timeout)
 
     def broadcast(
-        self, skill: str, text: str | None = None, **options: Any
+        self,
+        skill: str,
+        text: str | None = None,
+        *,
+        data: Any = None,
+        files: Files = (),
+        metadata: Mapping[str, Any] | None = None,
+        task: RemoteTask | str | None = None,
+        context_id: str | None = None,
+        webhook: str | None = None,
+        webhook_token: str | None = None,
+        wait: bool = True,
+        timeout: float | None = TIMEOUT,
     ) -> dict[str, RemoteTask | A2AError]:
-        """Sends to all who have the skill at once. Gives each one's task or error, by its URL."""
+        """`send`, to all who have the skill at once. Gives each one's task or error, by its URL."""
+        draft = Draft(text, data, files, skill, metadata, task, context_id, webhook, webhook_token)
 
         def outcome(agent: RemoteAgent) -> RemoteTask | A2AError:
             try:
-                return agent.send(text, skill=skill, **options)
+                return agent._send(draft, wait, timeout)
             except A2AError as error:
                 return error
 
-        agents = self.find(skill)
-        with ThreadPoolExecutor(len(agents)) as pool:
-            # Each gets a copy of the context, which holds any trace.
-            sent = {each.url: pool.submit(copy_context().run, outcome, each) for each in agents}
+        sent = {each.url: start_thread(partial(outcome, each)) for each in self.find(skill)}
         return {url: future.result() for url, future in sent.items()}
+
+    def ask_all(self, turn: Turn, messages: Mapping[str, Any]) -> dict[str, RemoteTask]:
+        """`ask`, for several skills at once. Each message is text, data or `send`'s arguments."""
+        try:
+            jobs = [_job(self.find(skill)[0], skill, each) for skill, each in messages.items()]
+        except InvalidCall as error:
+            raise Failed(str(error)) from None
+        return dict(zip(messages, ask_together(turn, jobs), strict=True))
+
+
+def _job(agent: RemoteAgent, skill: str, message: str | Mapping[str, Any]) -> Job:
+    """A typed skill's field may have the name of one of `send`'s arguments. It is never lost."""
+    if isinstance(message, str):
+        return Job(agent, Draft(message, skill=skill))
+    schema = next(each.input_schema for each in agent.skills if each.id == skill) or {}
+    arguments, fields = dict(message), set(schema.get("properties") or ())
+    if arguments.keys() <= fields or not arguments.keys() <= SEND_ARGUMENTS:
+        return Job(agent, Draft(data=arguments, skill=skill))
+    # Text reaches the skill either way, and so does a field that is in the data too.
+    in_data = arguments["data"] if isinstance(arguments.get("data"), Mapping) else {}
+    if unclear := sorted(fields & arguments.keys() - {"text", *in_data}):
+        raise Misuse(
+            f"{unclear[0]!r} is both a field of the skill {skill!r} and an argument of send. "
+            'Give the fields as {"data": {…}}.'
+        )
+    timeout = arguments.pop("timeout", None)
+    return Job(agent, Draft(**arguments, skill=skill), timeout)

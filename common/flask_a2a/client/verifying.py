@@ -9,10 +9,12 @@ from requests import PreparedRequest
 from ..core.errors import quoted
 from ..core.wire import Json
 from ..settings import missing_extra
+from .credentials import Credentials, origin
 from .deadline import Deadline
 from .errors import InvalidCall, RemoteError, Unauthorized, Unreachable
-from .http import Http, origin
+from .http import Http
 from .lenient import items_of
+from .retrying import retry
 
 try:
     import jwt
@@ -38,14 +40,13 @@ class TrustedKeys:
             example = "https://agent.example/.well-known/jwks.json"
             raise InvalidCall(f"verify takes the URL of a set of keys, such as {example}.")
         self._url = url.strip()
-        self._name = self._url.partition("?")[0]  # The query may hold a secret.
         # An Http of its own has none of the agent's credentials, nor a hook that may add some.
-        http = Http(self._url, {}, self._refuse_to_leave_tls)
-        published = deadline.keep_trying(lambda: self._fetch(http, deadline))
+        http = Http(Credentials(self._url), self._refuse_to_leave_tls)
+        published = retry(lambda: self._fetch(http, deadline), deadline)
         listed = items_of(dict, published.get("keys") if isinstance(published, dict) else None)
         self._keys = [key for key in listed if key.get("use", "sig") == "sig"]
         if not self._keys:
-            raise RemoteError(f'The JSON at {self._name} lists no "keys" for signatures.')
+            raise RemoteError(f'The JSON at {self._url} lists no "keys" for signatures.')
 
     def signed_part(self, card: Json) -> Json:
         """As much of the card as a signature by these keys covers. Raises if there is none."""
@@ -63,7 +64,7 @@ class TrustedKeys:
             if "name" in form and any(self._verifies(each, payload) for each in signatures):
                 return form
         raise RemoteError(
-            f"{refused}: no key at {self._name} signed it, or it was changed after it was signed."
+            f"{refused}: no key at {self._url} signed it, or it was changed after it was signed."
         )
 
     def _verifies(self, signature: Json, payload: bytes) -> bool:
@@ -88,11 +89,11 @@ class TrustedKeys:
         try:
             return http.get_json(self._url, deadline, headers={})
         except Unauthorized:
-            raise RemoteError(f"The keys at {self._name} are not public.") from None
+            raise RemoteError(f"The keys at {self._url} are not public.") from None
         except (RemoteError, Unreachable) as error:
             if isinstance(error, Unreachable) and error.never_connected:
                 error.is_temporary = False  # Most likely the address is wrong.
-            error.args = (f"The keys at {self._name} cannot be read. {error}",)
+            error.args = (f"The keys at {self._url.partition('?')[0]} cannot be read. {error}",)
             raise
 
     def _refuse_to_leave_tls(self, request: PreparedRequest) -> None:

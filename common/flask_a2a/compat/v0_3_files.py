@@ -8,7 +8,7 @@ import base64
 from dataclasses import dataclass
 
 from ..core.errors import Fault, ProtocolError
-from ..core.wire import Json, standard_base64
+from ..core.wire import standard_base64
 
 HEADER = "X-File-Base64"
 ADVICE = (
@@ -42,13 +42,6 @@ class FileEncoding:
         except ValueError:
             problem = f"A file is in base64 once, although {HEADER} says twice."
             raise ProtocolError(Fault.INVALID_PARAMS, problem) from None
-
-
-def known_encoding(card: Json, server_software: str) -> str | None:
-    """For a client: the header's value, for the two kinds of server that can be recognised."""
-    if "urn:flask-a2a:" in str(card.get("capabilities")):
-        return "once"
-    return "twice" if server_software == "uvicorn" else None  # That is what the Python SDK runs on.
 
 
 def _is_base64(content: bytes) -> bool:

@@ -44,6 +44,7 @@ def convert(task_id: str, old: Json, messages: Callable[[], list[Any]]) -> tuple
         scope = f"{chat_keys.get(chat_id, chat_id)}{place}/" if call else ""
         if ask.pop("was_asked", False):
             kept["question"] = kept.get("question", question) | {"key": f"{scope}ask {ordinal}/"}
+        ask.pop("headers", None)  # Digests of credentials, which are no longer kept.
         if "messaged" in ask:  # They were chunks, and a chunk is now a message of its own.
             ask["messaged"] = [[part] for part in ask["messaged"]]
         if ask:

@@ -4,9 +4,7 @@ An `ask` that is under way passes a cancel on itself, unless its process has die
 """
 
 import json
-import threading
 from contextlib import suppress
-from contextvars import copy_context
 from functools import partial
 from typing import Any
 
@@ -50,7 +48,8 @@ def _after_turn(tasks: SkillTasks, turn: Turn) -> None:
 
 def _cancel_unfinished(asks: list[Json]) -> None:
     if waiting := [ask for ask in asks if ask.get("waiting")]:
-        from ..client.leftovers import cancel_waiting  # Only an agent that asks needs the client.
+        # Only an agent that asks needs the client.
+        from ..client.canceling import cancel_waiting
+        from ..client.threads import start_thread
 
-        run = copy_context().run  # So that the thread goes on with our trace.
-        threading.Thread(target=run, args=[cancel_waiting, waiting], daemon=True).start()
+        start_thread(partial(cancel_waiting, waiting))

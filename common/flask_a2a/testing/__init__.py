@@ -3,18 +3,17 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
 
 from flask import Flask
 
 from ..app import A2A, Agent
 from ..client import card as cards
+from ..client.calls import QUICK_TIMEOUT
+from ..client.channel import Channel, Events
 from ..client.deadline import Deadline
-from ..client.following import Events
 from ..client.http import Http
 from ..client.remote import RemoteAgent
 from ..client.results import RemoteTask, Update
-from ..client.tracker import Tracker
 from ..core.errors import A2AError
 from ..core.model import State
 from ..durable import signals
@@ -91,7 +90,7 @@ class AgentUnderTest(RemoteAgent):
 
     def __init__(self, mount: Mount, http: Http) -> None:
         card = mount.write_card(URL)
-        super().__init__(URL, card, list(cards.interfaces(card, URL)), http)
+        super().__init__(URL, Channel(card, list(cards.interfaces(card, URL)), http))
         self._turns: set[Turn] = set()  # Those that are running, or whose crash is not yet raised.
         signals.turn_started.connect(self._note_start, mount.tasks)
         signals.turn_ended.connect(self._note_end, mount.tasks)
@@ -103,14 +102,14 @@ class AgentUnderTest(RemoteAgent):
         if not turn.error:
             self._turns.discard(turn)
 
-    def get(self, task: RemoteTask | str, **options: Any) -> RemoteTask:
-        found = super().get(task, **options)
+    def get(self, task: RemoteTask | str, *, timeout: float | None = QUICK_TIMEOUT) -> RemoteTask:
+        found = super().get(task, timeout=timeout)
         self._raise_if_crashed(found.id, found.state)
         return found
 
-    def _follow(self, events: Events, deadline: Deadline, tracker: Tracker) -> Iterator[Update]:
+    def _follow(self, events: Events, deadline: Deadline, task_id: str | None) -> Iterator[Update]:
         try:
-            for update in super()._follow(events, deadline, tracker):
+            for update in super()._follow(events, deadline, task_id):
                 self._raise_if_crashed(update.task_id, update.state)
                 yield update
         except A2AError:

@@ -2,7 +2,7 @@
 
 import io
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from queue import Empty, Queue
 from typing import Any
@@ -10,24 +10,19 @@ from typing import Any
 import requests
 from flask import Flask
 
+from ..client.credentials import Credentials
 from ..client.deadline import Deadline
-from ..client.http import Http
+from ..client.http import Http, Request
 
 
 class InProcessHttp(Http):
     def __init__(self, url: str, app: Flask) -> None:
-        super().__init__(url, {}, on_request=None)
+        super().__init__(Credentials(url))
         self._app = app
 
     @contextmanager
-    def _request(
-        self,
-        method: str,
-        url: str,
-        deadline: Deadline,
-        body: bytes | None,
-        headers: Mapping[str, str],
-    ) -> Iterator[requests.Response]:
+    def _send(self, request: Request, deadline: Deadline) -> Iterator[requests.Response]:
+        method, url, headers, body = request
         pipe = ReplyPipe(deadline)
 
         # On a thread, as a server would, so that the caller can give up at its deadline.

@@ -223,12 +223,15 @@ def test_a_card_that_cannot_be_verified_is_refused_with_the_cause(server, verifi
         verified(server.card | change)
 
 
-def test_the_agents_credentials_do_not_go_to_the_keys_even_on_its_own_origin(server, key):
+@pytest.mark.parametrize(
+    "token", [{"bearer": "secret-1"}, {"auth": lambda r: r.headers.update(A="secret-1") or r}]
+)
+def test_the_agents_credentials_do_not_go_to_the_keys_even_on_its_own_origin(server, key, token):
     server.replies[JWKS] = key_set(key)
     Team().discover(
         server.url,
         verify=server.url + JWKS,
-        bearer="secret-1",
+        **token,
         api_key="secret-2",
         headers={"X-Team": "secret-3"},
         on_request=lambda request: request.headers.update({"X-Hook": "secret-4"}),

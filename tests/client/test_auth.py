@@ -1,0 +1,187 @@
+"""`discover(auth=…)`, with a real OAuth library, a token endpoint and an agent that checks."""
+
+import gc
+import secrets
+import threading
+import time
+import traceback
+
+import pytest
+import requests
+from flask import Flask, request
+from requests_oauth2client import OAuth2Client, OAuth2ClientCredentialsAuth
+from werkzeug.serving import make_server
+
+from flask_a2a import InputRequired, RemoteError, Team, Unauthorized, Unreachable, discover
+from flask_a2a.testing import connect
+from support.scripted import CARD_PATH, Raw, error, in_turn, task
+from support.servers import eventually, free_port
+
+SECRET = "the-clients-secret"
+
+
+class Hotel:
+    """An agent that wants a token, and the endpoint that gives one."""
+
+    def __init__(self, make_agent):
+        self.valid, self.gate = set(), threading.Event()
+        agent, issuer = make_agent("Hotel", auth_callback=self.user), Flask(__name__)
+        agent.skill(self.book)
+        issuer.post("/token")(self.issue)
+        self.servers = [make_server("127.0.0.1", 0, app, threaded=True) for app in (agent, issuer)]
+        self.url, self.issuer = (f"http://127.0.0.1:{each.port}" for each in self.servers)
+        for server in self.servers:
+            threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+
+    def book(self, turn):
+        if turn.history:
+            return f"Booked {turn.text} for {turn.user}"
+        while not self.gate.is_set():
+            turn.sleep(0.01)
+        raise InputRequired("How many nights?")
+
+    def user(self, request):
+        return (
+            "ada" if request.authorization and request.authorization.token in self.valid else None
+        )
+
+    def issue(self):
+        if request.form["client_secret"] != SECRET:
+            words = f"{request.form['client_secret']} is wrong."
+            return {"error": "invalid_client", "error_description": words}, 401
+        self.valid.add(token := secrets.token_hex())
+        return {"access_token": token, "token_type": "Bearer", "expires_in": 600}
+
+    def let_tokens_expire(self):
+        """The agent refuses them only from here on, so that a slow request cannot fail a test."""
+        time.sleep(1.1)
+        self.valid.clear()
+
+    def auth(self, secret=SECRET):
+        client = OAuth2Client(f"{self.issuer}/token", auth=("ada", secret), testing=True)
+        return OAuth2ClientCredentialsAuth(client, leeway=599)  # So it renews after a second.
+
+
+@pytest.fixture
+def hotel(make_agent):
+    yield (hotel := Hotel(make_agent))
+    for server in hotel.servers:
+        server.shutdown()
+        server.server_close()
+
+
+def test_a_token_that_expires_during_a_task_is_renewed_for_its_polls_and_its_answer(hotel):
+    auth = hotel.auth()
+    agent = Team().discover(hotel.url, auth=auth)
+    updates = agent.poll(started := agent.send("Tokyo", wait=False))
+    assert next(updates).state in ("submitted", "working")
+    first_token = auth.token.access_token
+
+    hotel.let_tokens_expire()
+    hotel.gate.set()
+    assert list(updates)[-1].message == "How many nights?"
+    with pytest.raises(Unauthorized):
+        discover(hotel.url, bearer=first_token).get(started)
+
+    hotel.let_tokens_expire()
+    assert list(agent.stream("3 nights", task=started))[-1].task.text == "Booked 3 nights for ada"
+
+
+def test_a_cancel_that_is_passed_on_gets_a_fresh_token(hotel, make_agent):
+    app, auth = make_agent("Parent"), hotel.auth()
+    app.skill(id="relay")(lambda turn: discover(hotel.url, auth=auth).ask(turn, turn.text).text)
+    hotel.gate.set()
+    with connect(app) as parent:
+        asked = parent.send("Tokyo")
+        hotel.let_tokens_expire()
+        gc.collect()  # The agent that asked is gone, so its credentials have to be found again.
+        parent.cancel(asked)
+        child = discover(hotel.url, auth=hotel.auth())
+        eventually(lambda: child.list(state="canceled"), seconds=10)
+
+
+@pytest.mark.parametrize("pointer", ["card", "card redirect", "call redirect"])
+def test_another_origin_gets_no_token(hotel, scripted, pointer):
+    first, other = scripted(), scripted(SendMessage=task("COMPLETED", "yes"))
+    first.replies |= {
+        "card": {CARD_PATH: other.card},
+        "card redirect": {CARD_PATH: Raw(status=302, headers={"Location": other.url + CARD_PATH})},
+        "call redirect": {"SendMessage": Raw(status=307, headers={"Location": other.url})},
+    }[pointer]
+    with pytest.raises(Unauthorized, match="another origin"):
+        discover(first.url, auth=hotel.auth()).send("hi")
+    assert first.headers[-1]["Authorization"].removeprefix("Bearer ") in hotel.valid
+    assert other.asked == []
+
+
+def test_a_message_that_is_sent_again_has_the_token(hotel, scripted):
+    server = scripted(SendMessage=in_turn(Raw(status=None), task("COMPLETED", "yes")))
+    key = {"uri": "urn:flask-a2a:idempotency-key:1", "params": {"everySkill": True}}
+    server.card["capabilities"]["extensions"] = [key]
+    assert discover(server.url, auth=hotel.auth()).send("hi").text == "yes"
+    assert [each["Authorization"][7:] in hotel.valid for each in server.headers] == [True] * 3
+
+
+def test_an_auth_that_answers_a_401_in_a_hook_works(scripted):
+    challenge = Raw(status=401, headers={"WWW-Authenticate": 'Digest realm="a", nonce="n"'})
+    server = scripted(SendMessage=in_turn(challenge, task("COMPLETED", "yes")))
+    auth = requests.auth.HTTPDigestAuth("ada", SECRET)
+    assert discover(server.url, auth=auth).send("hi").text == "yes"
+    assert server.headers[-1]["Authorization"].startswith('Digest username="ada"')
+
+    server.replies["SendMessage"] = in_turn(challenge, Raw(status=None))
+    with pytest.raises(Unreachable):  # It is not the auth that failed.
+        discover(server.url, auth=auth).send("hi")
+
+
+def with_hook(hook):
+    def auth(request):
+        request.register_hook("response", hook)
+        return request
+
+    return auth
+
+
+def test_a_hook_may_read_the_body(scripted):
+    server, bodies = scripted(SendMessage=task("COMPLETED", "yes")), []
+    auth = with_hook(lambda response, **_: bodies.append(response.json()))
+    assert (discover(server.url, auth=auth).send("hi").text, len(bodies)) == ("yes", 2)
+
+
+def test_a_pair_is_a_name_and_a_password(scripted):
+    discover((server := scripted()).url, auth=("a", "b"))
+    assert server.headers[0]["Authorization"] == "Basic YTpi"
+
+
+def broken_header(request):
+    request.headers["Authorization"] = f"Bearer {SECRET}\n"
+    return request
+
+
+@pytest.mark.parametrize("fault", ["InvalidClient", "ConnectionError", "KeyError", "InvalidHeader"])
+def test_an_auth_that_fails_is_named_without_its_secrets(hotel, fault):
+    if fault == "ConnectionError":
+        hotel.issuer = f"http://127.0.0.1:{free_port()}/{SECRET}"
+    auths = {"KeyError": with_hook(lambda *_, **__: {}[SECRET]), "InvalidHeader": broken_header}
+    auth = auths.get(fault) or hotel.auth(f"not-{SECRET}")
+    with pytest.raises(
+        Unauthorized, match=f"auth object for {hotel.url} failed.*{fault}"
+    ) as raised:
+        discover(hotel.url, auth=auth)
+    assert SECRET not in "".join(traceback.format_exception(raised.value))
+    assert type(raised.value.__context__).__name__ == fault
+
+
+def test_a_token_that_the_agent_quotes_is_hidden(hotel, scripted):
+    server = scripted(
+        SendMessage=lambda: error(-32000, f"No {server.headers[-1]['Authorization']}")
+    )
+    with pytest.raises(RemoteError, match=r"No Bearer …$"):
+        discover(server.url, auth=hotel.auth()).send("hi")
+
+
+@pytest.mark.parametrize("options", [{"auth": ("a", "b"), "bearer": "c"}, {"auth": "a-token"}])
+def test_an_auth_beside_a_bearer_or_of_another_type_is_refused(scripted, options):
+    with pytest.raises(ValueError, match="either a token as bearer, or an auth object"):
+        discover((server := scripted()).url, **options)
+    assert server.asked == []
