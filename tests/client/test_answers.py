@@ -1,11 +1,12 @@
 """No part of an answer is lost, wherever and however a server puts it."""
 
 import json
+import time
 
 import pytest
 
 from flask_a2a import RemoteError, Unreachable, discover
-from support.scripted import Raw, chunk, message, sse, status, streamed, task
+from support.scripted import Raw, chunk, in_turn, message, sse, status, streamed, task
 
 TOTAL = "The total is 125."
 CHUNKS = [{"message": message(*parts)} for parts in ([], ["The total is 1"], [], ["25."], [])]
@@ -115,6 +116,16 @@ def test_a_stream_of_messages_that_breaks_off_is_no_answer(scripted):
 def test_messages_that_break_off_are_finished_from_the_stored_task(scripted):
     answer = both_ways(scripted, task("WORKING"), *CHUNKS[:2], GetTask=task(history=HISTORY))
     assert answer.text == TOTAL
+
+
+def test_a_task_that_is_stored_late_is_polled_although_its_stream_stays_open(scripted):
+    def pieces():
+        yield from sse(task("WORKING"), status("INPUT_REQUIRED")).pieces
+        time.sleep(20)
+
+    stored = in_turn(task("WORKING"), task("INPUT_REQUIRED", said="Who?"))
+    server = scripted(SendStreamingMessage=Raw(pieces(), headers=sse().headers), GetTask=stored)
+    assert streamed(discover(server.url), timeout=15) == "Who?"
 
 
 def test_data_and_files_in_the_status_belong_to_the_answer(run, scripted):

@@ -14,7 +14,7 @@ from werkzeug.serving import make_server
 
 from flask_a2a import InputRequired, RemoteError, Team, Unauthorized, Unreachable, discover
 from flask_a2a.testing import connect
-from support.scripted import CARD_PATH, Raw, error, in_turn, task
+from support.scripted import Raw, error, in_turn, task
 from support.servers import eventually, free_port
 
 SECRET = "the-clients-secret"
@@ -100,14 +100,9 @@ def test_a_cancel_that_is_passed_on_gets_a_fresh_token(hotel, make_agent):
         eventually(lambda: child.list(state="canceled"), seconds=10)
 
 
-@pytest.mark.parametrize("pointer", ["card", "card redirect", "call redirect"])
-def test_another_origin_gets_no_token(hotel, scripted, pointer):
-    first, other = scripted(), scripted(SendMessage=task("COMPLETED", "yes"))
-    first.replies |= {
-        "card": {CARD_PATH: other.card},
-        "card redirect": {CARD_PATH: Raw(status=302, headers={"Location": other.url + CARD_PATH})},
-        "call redirect": {"SendMessage": Raw(status=307, headers={"Location": other.url})},
-    }[pointer]
+def test_a_redirect_to_another_origin_gets_no_token(hotel, scripted):
+    other = scripted()
+    first = scripted(SendMessage=Raw(status=307, headers={"Location": other.url}))
     with pytest.raises(Unauthorized, match="another origin"):
         discover(first.url, auth=hotel.auth()).send("hi")
     assert first.headers[-1]["Authorization"].removeprefix("Bearer ") in hotel.valid

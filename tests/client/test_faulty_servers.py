@@ -200,7 +200,9 @@ def test_a_timeout_is_one_deadline_for_the_whole_call(scripted, reply):
     assert time.monotonic() - started < 5
 
 
-@pytest.mark.parametrize("secret", [{"bearer": "s"}, {"api_key": "s"}, {"headers": {"Key": "s"}}])
+@pytest.mark.parametrize(
+    "secret", [{"bearer": "s"}, {"api_key": "s"}, {"headers": {"Key": "s"}}, {"auth": ("a", "s")}]
+)
 @pytest.mark.parametrize("pointer", ["card", "card redirect", "call redirect"])
 def test_credentials_never_go_to_another_origin(scripted, secret, pointer):
     first, other = scripted(), scripted(SendMessage=task("COMPLETED", "yes"))

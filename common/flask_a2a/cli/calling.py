@@ -25,7 +25,7 @@ from .output import Display, note, printable
 EXIT_CODES: dict[type, int] = {InvalidCall: 2, Unreachable: 3, Unauthorized: 4, TimedOut: 5}
 INTERRUPTED = 130
 # Linux refuses a longer argument, so such a body is piped in.
-LONGEST_ARGUMENT = 100_000
+MAX_ARGUMENT_LENGTH = 100_000
 
 OPTIONS = [
     click.option("--bearer", metavar="TOKEN", help="Sent as Authorization: Bearer."),
@@ -93,7 +93,7 @@ class Invocation:
         if not isinstance(request.body, bytes):
             return " ".join(words)
         body = shlex.quote(printable(request.body.decode()))
-        if len(request.body) > LONGEST_ARGUMENT:
+        if len(request.body) > MAX_ARGUMENT_LENGTH:
             return " ".join(["printf %s", body, "|", *words, "--data-binary @-"])
         return " ".join([*words, "-d", body])
 
@@ -132,7 +132,7 @@ def calling(command: Callable[..., int]) -> Callable[..., None]:
             raise click.ClickException(str(error)) from None
         except A2AError as error:
             if isinstance(error, TimedOut):  # The client was given only what remained.
-                error.args = (f"The call timed out after {timeout:g} s (--timeout).",)
+                error.reword(f"The call timed out after {timeout:g} s (--timeout).")
             note(f"Error: {error}")
             if isinstance(error, Unauthorized) and not (bearer or api_key or headers):
                 note("Give credentials with --bearer or --api-key.")

@@ -13,7 +13,7 @@ from ..core.wire import Json
 from ..settings import major_minor
 from ..web.card import CARD_PATHS, IDEMPOTENCY, SKILL_SCHEMAS
 from .deadline import Deadline
-from .errors import CallError, RemoteError, Unauthorized, Unreachable
+from .errors import CallError, RemoteError, Unauthorized
 from .http import Http
 from .interface import DIALECTS, JSONRPC, REST, Interface
 from .lenient import items_of
@@ -60,10 +60,6 @@ def _first_card(http: Http, urls: list[str], deadline: Deadline, version: str) -
             if error.is_temporary and error.retry_after:
                 raise
             problems.append(error)
-        except Unreachable as error:
-            if error.never_connected:  # Most likely the address is wrong, so say so at once.
-                error.is_temporary = False
-            raise
     for problem in problems:
         if problem.is_temporary or isinstance(problem, Unauthorized):
             raise problem

@@ -110,4 +110,4 @@ def _suggest_older_version(interface: Interface, error: RemoteError) -> None:
     is_vague = error.code in (None, Fault.INVALID_PARAMS.code) and not error.reason
     if interface.dialect.version == "1.0" and is_vague and not error.is_temporary:
         advice = 'If the server is older than its card says, try --a2a-version 0.3 (version="0.3").'
-        error.args = (f"{error} {advice}",)
+        error.reword(f"{error} {advice}")

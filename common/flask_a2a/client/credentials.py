@@ -74,7 +74,7 @@ class Credentials:
         except CallError as error:
             for value in [*self._secrets, *self._latest_tokens.copy()]:
                 if len(secret := value.removeprefix("Bearer ")) > 3:
-                    error.args = (error.args[0].replace(secret, "…"),)
+                    error.reword(error.args[0].replace(secret, "…"))
             raise
 
 

@@ -17,8 +17,11 @@ class CallError(A2AError):
     retry_after = 0.0
 
     def __init__(self, message: str) -> None:
+        self.reword(message[:MAX_MESSAGE_LENGTH])
+
+    def reword(self, message: str) -> None:
         # A URL's query may hold a key, and a skill may pass these words on to its own caller.
-        super().__init__(URL_WITH_QUERY.sub(r"\1", message[:MAX_MESSAGE_LENGTH]))
+        self.args = (URL_WITH_QUERY.sub(r"\1", message),)
 
     def __str__(self) -> str:
         words = super().__str__()

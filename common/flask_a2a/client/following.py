@@ -60,26 +60,18 @@ class Follower:
                 message = None
             if isinstance(event, Message) and not tracker.has_task:
                 message = event
-                continue
-            yield from self._updates(event)
+            elif isinstance(event, ArtifactUpdate) and self._unreadable and tracker.has_task:
+                self._held_chunks.append(event)
+            elif self._ends_without_all_the_answer(event):
+                yield from self._end_with_stored_task(event)
+                return
+            else:
+                yield tracker.add(event)
             if tracker.state in TURN_OVER:
                 return
         if message:
             self._warn_of_any_gap()
             yield tracker.add(message)
-
-    def _updates(self, event: Event) -> Iterator[Update]:
-        tracker = self._tracker
-        if isinstance(event, ArtifactUpdate) and self._unreadable and tracker.has_task:
-            self._held_chunks.append(event)
-            return
-        if self._ends_without_all_the_answer(event):
-            if stored := self._stored(event):
-                yield tracker.add_stored(stored)
-                return
-            self._warn_of_any_gap()
-            yield from map(tracker.add, self._held_chunks)
-        yield tracker.add(event)
 
     def _ends_without_all_the_answer(self, event: Event) -> bool:
         match event:
@@ -91,21 +83,24 @@ class Follower:
                 return not self._tracker.has_answer  # The stored task has it, if there is one.
         return False
 
-    def _stored(self, last: Event) -> Event | None:
-        """None if the server keeps no tasks, or keeps nothing of this one's answer."""
+    def _end_with_stored_task(self, last: Event) -> Iterator[Update]:
         task_id = last.id if isinstance(last, Task) else last.task_id
-        if not task_id:
-            return None
         try:
-            stored = self._get(task_id)
-        except RemoteError as error:
+            if task_id and self._is_to_be_believed(stored := self._get(task_id)):
+                yield self._tracker.add_stored(stored)
+                return
+        except RemoteError as error:  # The server may keep no tasks.
             if error.is_temporary:
                 raise
-            return None
+        self._warn_of_any_gap()
+        yield from map(self._tracker.add, [*self._held_chunks, last])
+
+    def _is_to_be_believed(self, stored: Event) -> bool:
+        """A server that keeps the history would keep an answer too, so it may say there is none."""
         task = Tracker().add(stored).task
-        # A server that keeps the history would have kept the answer, so there was none.
-        has_none = bool(task.history) and not self._unreadable
-        return stored if task.state is not State.COMPLETED or has_answer(task) or has_none else None
+        if task.state is not State.COMPLETED or has_answer(task):
+            return True
+        return bool(task.history) and not self._unreadable
 
     def _get(self, task_id: str) -> Event:
         return self._channel.call_about_task(methods.GET, task_id, self._deadline)

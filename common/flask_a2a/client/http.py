@@ -62,8 +62,13 @@ class Http:
     def get_json(self, url: str, deadline: Deadline, headers: Mapping[str, str]) -> Any:
         """A document such as a card. None if the server sends a stream in its place."""
         request = Request("GET", url, {"Accept": "application/json", **headers})
-        with self.open(request, deadline) as reply:
-            return None if reply.is_stream else next(reply.results(), None)
+        try:
+            with self.open(request, deadline) as reply:
+                return None if reply.is_stream else next(reply.results(), None)
+        except Unreachable as error:
+            if error.never_connected:  # Most likely the address is wrong, so say so at once.
+                error.is_temporary = False
+            raise
 
     @contextmanager
     def _follow_redirects(

@@ -40,7 +40,7 @@ def resend_if_lost(send: Callable[[], Result], deadline: Deadline) -> Result:
             raise
         lost = error
     log.info("%s Sending the message again, with the same key.", lost)
-    lost.args = (f"{lost} The agent may have taken the message.",)
+    lost.reword(f"{lost} The agent may have taken the message.")
     deadline.pause_after(lost, FIRST_PAUSE)
     try:
         return retry(send, deadline, MAX_RESENDS)

@@ -91,9 +91,7 @@ class TrustedKeys:
         except Unauthorized:
             raise RemoteError(f"The keys at {self._url} are not public.") from None
         except (RemoteError, Unreachable) as error:
-            if isinstance(error, Unreachable) and error.never_connected:
-                error.is_temporary = False  # Most likely the address is wrong.
-            error.args = (f"The keys at {self._url.partition('?')[0]} cannot be read. {error}",)
+            error.reword(f"The keys at {self._url} cannot be read. {error}")
             raise
 
     def _refuse_to_leave_tls(self, request: PreparedRequest) -> None:
