@@ -64,7 +64,7 @@ def test_a_result_is_text_data_or_files_and_nothing_comes_twice(caller_of, mcp_s
     report = agent.send("report")
     picture, notes, link = report.files
     assert (picture.content, picture.media_type) == (b"\x89PNG", "image/png")
-    assert report.text == "Here.Größe"
+    assert report.text == "Here.\nGröße"
     assert (notes.name, notes.text) == ("my notes.txt", "Größe")
     assert link.url == "https://example.com/far.pdf"
 
