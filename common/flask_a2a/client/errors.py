@@ -5,7 +5,7 @@ import re
 from ..core.errors import A2AError, Fault
 
 MAX_MESSAGE_LENGTH = 2000
-URL_WITH_QUERY = re.compile(r"(https?://[^\s?]*)\?\S*[^\s.,:]")
+URL_WITH_QUERY = re.compile(r"(https?://[^\s?]*)\?\S*[^\s.,:]", re.IGNORECASE)
 
 
 class CallError(A2AError):
