@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 
 from ..core.model import (
     TURN_OVER,
@@ -14,24 +14,24 @@ from ..core.model import (
     StatusUpdate,
     Task,
 )
+from ..web import methods
+from .channel import Channel, Events
 from .deadline import Deadline
 from .errors import CallError, RemoteError, Unreachable, UnreadableEvent
-from .results import Update, has_answer
+from .results import UNSUCCESSFUL, Update, has_answer
 from .tracker import Tracker
 
 FIRST_POLL, SLOWEST_POLL = 0.02, 1.0
+ANSWERED = TURN_OVER - UNSUCCESSFUL
 
 log = logging.getLogger(__package__)
-Events = Iterable[Event | UnreadableEvent]
 
 
 class Follower:
-    """`get` fetches the task that has an id."""
-
-    def __init__(self, tracker: Tracker, deadline: Deadline, get: Callable[[str], Event]) -> None:
+    def __init__(self, channel: Channel, tracker: Tracker, deadline: Deadline) -> None:
+        self._channel = channel
         self._tracker = tracker
         self._deadline = deadline
-        self._get = get
         self._unreadable: UnreadableEvent | None = None
         # An unreadable event may have been a chunk, so those after it wait for the stored task.
         self._held_chunks: list[ArtifactUpdate] = []
@@ -60,26 +60,18 @@ class Follower:
                 message = None
             if isinstance(event, Message) and not tracker.has_task:
                 message = event
-                continue
-            yield from self._updates(event)
+            elif isinstance(event, ArtifactUpdate) and self._unreadable and tracker.has_task:
+                self._held_chunks.append(event)
+            elif self._ends_without_all_the_answer(event):
+                yield from self._end_with_stored_task(event)
+                return
+            else:
+                yield tracker.add(event)
             if tracker.state in TURN_OVER:
                 return
         if message:
             self._warn_of_any_gap()
             yield tracker.add(message)
-
-    def _updates(self, event: Event) -> Iterator[Update]:
-        tracker = self._tracker
-        if isinstance(event, ArtifactUpdate) and self._unreadable and tracker.has_task:
-            self._held_chunks.append(event)
-            return
-        if self._ends_without_all_the_answer(event):
-            if stored := self._stored(event):
-                yield tracker.add_stored(stored)
-                return
-            self._warn_of_any_gap()
-            yield from map(tracker.add, self._held_chunks)
-        yield tracker.add(event)
 
     def _ends_without_all_the_answer(self, event: Event) -> bool:
         match event:
@@ -87,23 +79,31 @@ class Follower:
                 return event.status.state in TURN_OVER and not event.artifacts
             case StatusUpdate() if self._unreadable:
                 return event.status.state in TURN_OVER
-            case StatusUpdate(status=Status(state=State.COMPLETED, message=None)):
-                return not self._tracker.has_answer  # It is then only in the stored task.
+            case StatusUpdate(status=Status(message=None)) if event.status.state in ANSWERED:
+                return not self._tracker.has_answer  # The stored task has it, if there is one.
         return False
 
-    def _stored(self, last: Event) -> Event | None:
-        """None if the server keeps no tasks, or keeps nothing of this one's answer."""
+    def _end_with_stored_task(self, last: Event) -> Iterator[Update]:
         task_id = last.id if isinstance(last, Task) else last.task_id
-        if not task_id:
-            return None
         try:
-            stored = self._get(task_id)
-        except RemoteError as error:
+            if task_id and self._is_to_be_believed(stored := self._get(task_id)):
+                yield self._tracker.add_stored(stored)
+                return
+        except RemoteError as error:  # The server may keep no tasks.
             if error.is_temporary:
                 raise
-            return None
+        self._warn_of_any_gap()
+        yield from map(self._tracker.add, [*self._held_chunks, last])
+
+    def _is_to_be_believed(self, stored: Event) -> bool:
+        """A server that keeps the history would keep an answer too, so it may say there is none."""
         task = Tracker().add(stored).task
-        return stored if task.state is not State.COMPLETED or has_answer(task) else None
+        if task.state is not State.COMPLETED or has_answer(task):
+            return True
+        return bool(task.history) and not self._unreadable
+
+    def _get(self, task_id: str) -> Event:
+        return self._channel.call_about_task(methods.GET, task_id, self._deadline)
 
     def _warn_of_any_gap(self) -> None:
         if self._unreadable:
@@ -116,7 +116,7 @@ class Follower:
         if is_refusal or not is_under_way:
             raise error
         self._tracker.task_id = self._tracker.task_id or error.task_id
-        self._deadline.wait_out(error)
+        self._deadline.pause_after(error)
 
     def _poll(self) -> Iterator[Update]:
         tracker, pause, before = self._tracker, FIRST_POLL, None

@@ -1,13 +1,14 @@
 """One way to call an agent: a URL, a version and a binding."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote, urlencode
 
 from pydantic import ValidationError
 
+from ..compat.older import fields
 from ..compat.python_a2a_dialect import PythonA2ADialect
 from ..compat.v0_1 import Dialect01
 from ..compat.v0_3 import Dialect03
@@ -20,11 +21,10 @@ from ..durable.store import EVENT_TYPES
 from ..web import methods
 from ..web.dialect import Dialect, Mismatch
 from ..web.jsonrpc import write_request
-from . import tidy
+from . import lenient
 from .deadline import Deadline
 from .errors import InvalidCall, RemoteError, UnreadableEvent
-from .http import Http
-from .reply import Reply
+from .http import Http, Request
 
 DIALECTS: dict[str, Dialect] = {"1.0": Dialect(), "0.3": Dialect03(), "0.1": Dialect01()}
 JSONRPC, REST = "JSONRPC", "HTTP+JSON"
@@ -44,8 +44,6 @@ REST_PATHS_0_3 = {
     methods.SUBSCRIBE: ("GET", "/v1/tasks/{id}:subscribe"),
 }
 
-Request = tuple[str, str, bytes | None]  # An HTTP method, a URL and a body.
-
 
 @dataclass(frozen=True)
 class Interface:
@@ -61,16 +59,6 @@ class Interface:
     @classmethod
     def of_python_a2a(cls, base: str) -> "Interface":
         return cls(f"{base.rstrip('/')}/tasks/send", PythonA2ADialect())
-
-    def with_file_encoding(self, headers: Mapping[str, str]) -> "Interface":
-        """This one, with files encoded as the caller's headers say."""
-        for name, value in headers.items():
-            if name.lower() == HEADER.lower():
-                try:
-                    return replace(self, files=FileEncoding.named(value))
-                except ProtocolError as error:
-                    raise InvalidCall(str(error)) from None
-        return self
 
     def alternatives(self) -> list["Interface"]:
         """This one, and for A2A 0.1 the path that tutorials of that time add to the card's URL."""
@@ -104,11 +92,17 @@ class Interface:
         return RemoteError(problem, Fault.METHOD_NOT_FOUND.code)
 
     def call(
-        self, http: Http, operation: str, params: WireObject, deadline: Deadline
+        self,
+        http: Http,
+        operation: str,
+        params: WireObject,
+        deadline: Deadline,
+        headers: Mapping[str, str] | None = None,
     ) -> Iterator[Any]:
         """Makes one request, and yields its result, or each result of its stream."""
         request = self.request(operation, params)
-        with self.open(http, request, deadline, stream=operation in methods.STREAMING) as reply:
+        request = request._replace(headers={**request.headers, **(headers or {})})
+        with http.open(request, deadline) as reply:
             yield from reply.results(bare_errors=self.is_0_3_rest)
 
     def request(self, operation: str, params: WireObject) -> Request:
@@ -117,53 +111,26 @@ class Interface:
             problem = "Over HTTP+JSON, servers of A2A 0.3 differ in how they read a file."
             raise InvalidCall(f"{problem} {ADVICE}")
         written = self._on_the_wire.write_params(operation, params.to_wire())
-        if self.binding == REST:
-            return self._rest_request(operation, written)
-        url, name = self.url, self.method(operation)
-        if self.is_python_a2a:  # It has a path for each method.
-            url = url.removesuffix("tasks/send") + name
-        tenant = {"tenant": self.tenant} if self.tenant else {}
-        return "POST", url, write_json(write_request(name, written | tenant))
-
-    def open(
-        self, http: Http, request: Request, deadline: Deadline, stream: bool = False
-    ) -> AbstractContextManager[Reply]:
-        method, url, body = request
-        headers = {"Accept": "text/event-stream" if stream else "application/json"}
+        write = self._write_rest if self.binding == REST else self._write_jsonrpc
+        method, url, body = write(operation, written)
+        is_stream = operation in methods.STREAMING
+        headers = {"Accept": "text/event-stream" if is_stream else "application/json"}
         if body:
             headers["Content-Type"] = "application/json"
         if self.dialect.version == "1.0":
             headers["A2A-Version"] = "1.0"
-        return http.open(method, url, deadline, body, headers)
+        if self.is_0_3_rest and not self.files.is_guess:
+            headers[HEADER] = "twice" if self.files.twice else "once"
+        return Request(method, url, headers, body)
 
-    def read(self, result: Any) -> Event:
-        try:
-            return self.read_strictly(result)
-        except UnreadableEvent:
-            if self.is_0_3_rest:
-                result = ProtoDialect(self.files).read_result(result)
-            if not self.is_python_a2a:  # Only its own dialect can tell its errors from answers.
-                with suppress(ValueError):
-                    return tidy.read_event(result)
-            raise
+    def _write_jsonrpc(self, operation: str, params: Json) -> tuple[str, str, bytes]:
+        url, name = self.url, self.method(operation)
+        if self.is_python_a2a:  # It has a path for each method.
+            url = url.removesuffix("tasks/send") + name
+        tenant = {"tenant": self.tenant} if self.tenant else {}
+        return "POST", url, write_json(write_request(name, params | tenant))
 
-    def read_strictly(self, result: Any) -> Event:
-        try:
-            return read_event(self._on_the_wire.read_result(result))
-        except ProtocolError as error:  # It is about a file's encoding.
-            unclear = RemoteError(f"The reply cannot be read. {error}")
-            unclear.task_id = tidy.fields(result.get("task", result)).get("id")
-            raise unclear from None
-        except (ValidationError, Mismatch, TypeError, AttributeError) as error:
-            problem = f"The reply is not a task or a message of A2A {self.dialect.version}"
-            if isinstance(error, ValidationError):
-                first = error.errors()[0]
-                problem += f" ({'.'.join(map(str, first['loc']))}: {first['msg']})"
-            elif isinstance(error, Mismatch):
-                problem += f" ({error})"
-            raise UnreadableEvent(f"{problem}: {quoted(str(result))}") from None
-
-    def _rest_request(self, operation: str, params: Json) -> Request:
+    def _write_rest(self, operation: str, params: Json) -> tuple[str, str, bytes | None]:
         paths = REST_PATHS_0_3 if self.is_0_3_rest else REST_PATHS
         if operation not in paths:
             raise self._lacks(operation)
@@ -174,6 +141,33 @@ class Interface:
             return method, url, write_json(params)
         query = {name: "true" if value is True else value for name, value in params.items()}
         return method, f"{url}?{urlencode(query)}".removesuffix("?"), None
+
+    def read(self, result: Any) -> Event:
+        try:
+            return self.read_strictly(result)
+        except UnreadableEvent:
+            if self.is_0_3_rest:
+                result = ProtoDialect(self.files).read_result(result)
+            if not self.is_python_a2a:  # Only its own dialect can tell its errors from answers.
+                with suppress(ValueError):
+                    return lenient.read_event(result)
+            raise
+
+    def read_strictly(self, result: Any) -> Event:
+        try:
+            return read_event(self._on_the_wire.read_result(result))
+        except ProtocolError as error:  # It is about a file's encoding.
+            unclear = RemoteError(f"The reply cannot be read. {error}")
+            unclear.task_id = fields(result.get("task", result)).get("id")
+            raise unclear from None
+        except (ValidationError, Mismatch, TypeError, AttributeError) as error:
+            problem = f"The reply is not a task or a message of A2A {self.dialect.version}"
+            if isinstance(error, ValidationError):
+                first = error.errors()[0]
+                problem += f" ({'.'.join(map(str, first['loc']))}: {first['msg']})"
+            elif isinstance(error, Mismatch):
+                problem += f" ({error})"
+            raise UnreadableEvent(f"{problem}: {quoted(str(result))}") from None
 
 
 def read_event(result: Json) -> Event:
