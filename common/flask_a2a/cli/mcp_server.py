@@ -1,7 +1,7 @@
 """The MCP server of `flask-a2a mcp`. A call of a tool is one turn of an A2A task."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from importlib.metadata import version
 from itertools import count
 from typing import Any
@@ -10,8 +10,7 @@ import anyio
 from mcp import MCPError, stdio_server, types
 from mcp.server import Server, ServerRequestContext
 
-from ..client import RemoteAgent, TimedOut, Update
-from ..client.deadline import Deadline
+from ..client import RemoteAgent, TimedOut
 from ..client.results import RemoteTask
 from ..core.errors import A2AError
 from ..core.model import TURN_OVER
@@ -60,12 +59,12 @@ async def _take_turn(
     context: ServerRequestContext[Any], tool: SkillAsTool, arguments: Json, timeout: float
 ) -> RemoteTask:
     message = tool.message(arguments)
-    steps, task_id = _steps(tool.agent, message, Deadline(timeout)), message["task"]
+    steps, task_id = tool.agent.stream(timeout=timeout, **message), message["task"]
     numbers, progress = count(1), ""
     try:
         # For a new task, a cancel waits for the first step, which has the id of the task to cancel.
         step = await anyio.to_thread.run_sync(steps.__next__, abandon_on_cancel=bool(task_id))
-        task_id = _task_of(step).id
+        task_id = step.task_id
         while step.state not in TURN_OVER:
             if step.message not in ("", progress):
                 progress = step.message
@@ -77,23 +76,7 @@ async def _take_turn(
             if task_id:
                 await anyio.to_thread.run_sync(_cancel, tool.agent, task_id)
         raise
-    return _task_of(step)
-
-
-def _steps(agent: RemoteAgent, message: Json, deadline: Deadline) -> Iterator[Update | RemoteTask]:
-    match agent.card:
-        case {"capabilities": {"streaming": True}}:
-            yield from agent.stream(timeout=deadline.left(), **message)
-        case _:
-            # Not waiting gives the task's id at once. But an answer that does not wait may be
-            # shown the question that it has just answered.
-            task = agent.send(wait=bool(message["task"]), timeout=deadline.left(), **message)
-            yield task
-            yield from agent.poll(task, timeout=deadline.left())
-
-
-def _task_of(step: Update | RemoteTask) -> RemoteTask:
-    return step.task if isinstance(step, Update) else step
+    return step.task
 
 
 def _cancel(agent: RemoteAgent, task_id: str) -> None:
