@@ -202,6 +202,19 @@ def test_a_terminal_is_shown_the_text_before_each_question(scripted):
         see("> A\r\nIt is $9.\r\nSure?")
 
 
+def test_a_streaming_terminal_does_not_repeat_what_came_before_an_earlier_question(scripted):
+    def turn(before, text, question):
+        return sse(before, chunk(text), status("INPUT_REQUIRED", question))
+
+    first = turn(task("WORKING"), "A or B.", "Which?")
+    second = turn(task("WORKING", "A or B."), " It is $9.", "Sure?")
+    server = scripted(SendStreamingMessage=in_turn(first, second))
+    with on_a_terminal("send", server.url, "hi", "--stream") as (_, see, press):
+        see("A or B.\r\nWhich?\r\n> ")
+        press(b"A\n")
+        see("> A\r\n It is $9.\r\nSure?")
+
+
 def test_an_approval_is_given_on_a_terminal_or_as_data(run, site):
     url = f"{site.url}/refund"
     with on_a_terminal("send", url, "A1") as (process, see, press):

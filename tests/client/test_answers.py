@@ -204,6 +204,17 @@ def test_beside_data_the_history_is_only_progress(scripted):
     assert (answer.text, answer.data) == ("", 1)
 
 
+def test_beside_a_file_several_messages_are_progress_too(scripted):
+    history = [message("Thinking"), message("Drawing")]
+    assert both_ways(scripted, task("COMPLETED", PICTURE, history=history)).text == ""
+
+
+def test_a_preview_that_is_never_sent_whole_is_the_answer(scripted):
+    pieces = [{"text": each, "metadata": {"adk_partial": True}} for each in ("It is 1", "25.")]
+    answer = both_ways(scripted, task("WORKING"), *map(chunk, pieces), status("COMPLETED"))
+    assert answer.text == "It is 125."
+
+
 def test_a_preview_and_then_the_whole_is_given_once(run, scripted):
     """As Go's ADK streams: each piece replaces the last, and it empties that artifact at last."""
     mark = {"metadata": {"adk_partial": True}}

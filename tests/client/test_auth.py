@@ -167,6 +167,19 @@ def test_an_auth_that_fails_is_named_without_its_secrets(hotel, fault):
     assert type(raised.value.__context__).__name__ == fault
 
 
+def test_a_poll_outlasts_a_token_server_that_is_down_for_a_moment(scripted):
+    faults = []
+
+    def auth(request):
+        if faults:
+            raise faults.pop()
+        return request
+
+    agent = discover(scripted(GetTask=task("COMPLETED", "Done")).url, auth=auth)
+    faults += [requests.ConnectionError(), requests.Timeout()]
+    assert ([*agent.poll("t")][-1].task.text, faults) == ("Done", [])
+
+
 def test_a_token_that_the_agent_quotes_is_hidden(hotel, scripted):
     server = scripted(
         SendMessage=lambda: error(-32000, f"No {server.headers[-1]['Authorization']}")

@@ -97,13 +97,13 @@ def ask_all(pinger, make_agent):
         ({"text": "timeout=1"}, "timeout=1 30"),
         ({"text": "a", "timeout": 5}, "a 5"),
         ({"data": {"timeout": 5}, "timeout": 60}, "- 5"),
-        ({"text": "timeout=1", "metadata": {}}, "- 1"),
     ],
 )
 def test_ask_all_delivers_a_field_that_is_named_as_an_argument_of_send(ask_all, message, answer):
     assert ask_all(message) == answer
 
 
-def test_ask_all_refuses_a_key_that_may_be_a_field_or_an_argument(ask_all):
-    with pytest.raises(TypeError, match="'timeout' is both a field"):
-        ask_all({"data": {"text": "a"}, "timeout": 5})
+@pytest.mark.parametrize("key", ["timeout", "text"])
+def test_ask_all_refuses_a_key_that_may_be_a_field_or_an_argument(ask_all, key):
+    with pytest.raises(TypeError, match=f"'{key}' is both a field"):
+        ask_all({"data": {}, key: "5"})

@@ -65,10 +65,12 @@ class Display:
                 if update.state not in TURN_OVER and update.message not in ("", progress):
                     progress = update.message
                     self._show_progress(progress)
-                if self._live and update.text and update.state not in INTERRUPTED:
-                    say(update.text, end="")
-                    self._streamed.append(update.text)
-                    self._mid_line = not update.text.endswith("\n")
+                # An answer's stream opens with the task as it stood at the question.
+                text = update.text if self._streamed else update.text.removeprefix(self._shown)
+                if self._live and text and update.state not in INTERRUPTED:
+                    say(text, end="")
+                    self._streamed.append(text)
+                    self._mid_line = not text.endswith("\n")
         finally:
             if self._mid_line:
                 say("")
@@ -102,7 +104,8 @@ class Display:
         """It follows what the agent wrote since its last one, such as the choices to pick from."""
         words = question(task)
         if task.text != words and not self._as_json:
-            if new := task.text.removeprefix("".join(self._streamed) or self._shown).strip("\n"):
+            since = task.text.removeprefix(self._shown).strip("\n")
+            if new := since.removeprefix("".join(self._streamed).strip("\n")).strip("\n"):
                 say(new)
             self._shown = task.text
         self._streamed.clear()

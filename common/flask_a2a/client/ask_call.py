@@ -9,7 +9,7 @@ from ..core.model import INTERRUPTED, State
 from ..core.wire import Json
 from .calls import Calls
 from .canceling import cancel
-from .errors import RemoteError, Unreachable
+from .errors import CallError, RemoteError
 from .params import Draft
 from .results import RemoteTask, Update
 from .sending import POLL_TIMEOUT
@@ -68,7 +68,7 @@ class AskCall:
         if self._was_taken or not self.task_id:
             return False
         if not isinstance(error, RemoteError):
-            return isinstance(error, Unreachable) and error.never_connected
+            return isinstance(error, CallError) and error.never_connected
         if error.code == Fault.INVALID_PARAMS.code:  # Some say that of a task that has ended.
             with suppress(A2AError):
                 return self._agent.get(self.task_id, timeout=POLL_TIMEOUT).state in INTERRUPTED

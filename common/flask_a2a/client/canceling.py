@@ -6,11 +6,12 @@ tries those that this process has used for that origin, newest first, and then n
 
 import logging
 import threading
+from collections import deque
 from collections.abc import Iterator
 from weakref import WeakValueDictionary
 
 from ..core.errors import Fault
-from ..core.wire import Json, new_id
+from ..core.wire import Json
 from ..web import methods
 from .channel import Channel
 from .credentials import Credentials, origin
@@ -25,26 +26,24 @@ MAX_REMEMBERED = 100
 log = logging.getLogger(__package__)
 
 _live_channels: WeakValueDictionary[str, Channel] = WeakValueDictionary()
-_used: dict[object, Credentials] = {}  # The newest is the last.
+_used: deque[Credentials] = deque(maxlen=MAX_REMEMBERED)  # The newest is the last.
 _changing_used = threading.Lock()
 
 
 def remember_credentials(credentials: Credentials) -> None:
     if credentials.are_secret:
-        key = credentials.origin, *credentials.headers.items(), id(credentials.auth)
         with _changing_used:
-            _used.pop(key, None)
-            _used[key] = credentials
-            if len(_used) > MAX_REMEMBERED:
-                del _used[next(iter(_used))]
+            if credentials in _used:
+                _used.remove(credentials)
+            _used.append(credentials)
 
 
 def address_of(channel: Channel) -> Json:
     """For the journal. An agent under test has no interface that another process could call."""
     way = channel.interfaces[0]
     address = [way.url, way.dialect.version, way.binding, way.tenant]
-    _live_channels[name := new_id()] = channel
-    return {"agent": name, "interface": address if type(channel.http) is Http else None}
+    _live_channels[channel.id] = channel
+    return {"agent": channel.id, "interface": address if type(channel.http) is Http else None}
 
 
 def cancel(channel: Channel, task_id: str | None) -> CallError | None:
@@ -76,7 +75,7 @@ def _channels_to(ask: Json) -> Iterator[Channel]:
     elif ask["interface"]:
         url, version, binding, tenant = ask["interface"]
         interface = Interface(url, DIALECTS[version], binding, tenant)
-        used = [each for each in reversed(_used.copy().values()) if each.origin == origin(url)]
+        used = [each for each in reversed(_used.copy()) if each.origin == origin(url)]
         for credentials in [*used, Credentials(url)]:
             yield Channel({"name": ask["name"]}, [interface], Http(credentials))
 

@@ -8,7 +8,7 @@ from typing import Any
 from ..compat.older import fields
 from ..core.errors import Fault
 from ..core.model import Event, SendParams, TaskParams
-from ..core.wire import Json, WireObject
+from ..core.wire import Json, WireObject, new_id
 from ..web import methods
 from . import card as cards
 from .deadline import Deadline
@@ -27,6 +27,7 @@ class Channel:
         self.interfaces = interfaces  # The one that answered last is the first.
         self.http = http
         self.doubts_version = True  # Until a call is answered.
+        self.id = new_id()  # The journal names it by this.
 
     @property
     def streams(self) -> bool:

@@ -4,10 +4,11 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 import urllib3
-from requests import PreparedRequest, RequestException, Response
+from requests import ConnectionError, PreparedRequest, RequestException, Response, Timeout
 from requests.utils import check_header_validity
 
 from ..core.errors import quoted
@@ -19,7 +20,12 @@ HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+:[ -~]*", re.ASCII)
 Auth = Callable[[PreparedRequest], PreparedRequest]  # As requests defines one.
 
 
+@dataclass
 class Credentials:
+    origin: str
+    headers: dict[str, str] = field(repr=False)
+    auth: Auth | None = field(repr=False)
+
     def __init__(
         self, url: str, headers: Mapping[str, str] | None = None, auth: Auth | None = None
     ) -> None:
@@ -73,7 +79,7 @@ class Credentials:
             yield
         except CallError as error:
             for value in [*self._secrets, *self._latest_tokens.copy()]:
-                if len(secret := value.removeprefix("Bearer ")) > 3:
+                if len(secret := value.rpartition(" ")[2]) > 3:
                     error.reword(error.args[0].replace(secret, "…"))
             raise
 
@@ -87,7 +93,12 @@ def _reporting_failure_of_auth(request: PreparedRequest) -> Iterator[None]:
         if isinstance(error, RequestException) and getattr(error.request, "url", "") == request.url:
             raise  # A hook sent the request again, and it is the agent that did not answer.
         problem = f"The auth object for {origin(request.url or '')} failed"
-        raise Unauthorized(f"{problem}, with {type(error).__name__}.") from None
+        failure = Unauthorized(f"{problem}, with {type(error).__name__}.")
+        # Its token server may be back in a moment, and a poll should then go on.
+        failure.is_temporary = failure.never_connected = isinstance(
+            error, ConnectionError | Timeout
+        )
+        raise failure from None
 
 
 def origin(url: str) -> str:

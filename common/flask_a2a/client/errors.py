@@ -15,6 +15,7 @@ class CallError(A2AError):
     # Whether the trouble may pass, and the seconds for which the server asked us to wait.
     is_temporary = False
     retry_after = 0.0
+    never_connected = False  # If so, the agent has surely not had the call.
 
     def __init__(self, message: str) -> None:
         self.reword(message[:MAX_MESSAGE_LENGTH])
@@ -36,8 +37,6 @@ class InvalidCall(CallError, ValueError):
 class Unreachable(CallError):
     """No connection, or one that broke."""
 
-    never_connected = False
-
 
 class Unauthorized(CallError):
     """The agent wants other credentials, or ours would have gone to another origin."""
@@ -49,6 +48,9 @@ class TimedOut(CallError, TimeoutError):
 
 class TaskError(CallError):
     """`raise_for_state` found a task that has not completed."""
+
+    def reword(self, message: str) -> None:
+        self.args = (message,)  # The words are the task's own, and may hold a link to sign in at.
 
 
 class RemoteError(CallError):

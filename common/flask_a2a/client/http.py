@@ -14,7 +14,7 @@ from ..skills import trace_hooks
 from .connections import Connections
 from .credentials import Credentials, origin
 from .deadline import Deadline
-from .errors import RemoteError, Unreachable
+from .errors import CallError, RemoteError, Unreachable
 from .reply import Reply
 
 MAX_REDIRECTS = 5
@@ -65,7 +65,7 @@ class Http:
         try:
             with self.open(request, deadline) as reply:
                 return None if reply.is_stream else next(reply.results(), None)
-        except Unreachable as error:
+        except CallError as error:
             if error.never_connected:  # Most likely the address is wrong, so say so at once.
                 error.is_temporary = False
             raise

@@ -11,7 +11,7 @@ from ..core.wire import Json
 from ..skills.file import Artifact, File, files_of
 from ..skills.file import Message as WholeMessage
 from .errors import TaskError
-from .text import content_of, text_in, text_of_messages
+from .text import content_of, previews_in, text_in, text_of_messages
 
 UNSUCCESSFUL = TERMINAL - {State.COMPLETED}
 
@@ -88,11 +88,18 @@ class RemoteTask:
         others = self._said
         if others:  # Beside an answer, its words are a remark. Its data and files still count.
             text = text if parts else self.message
-        elif all(part.is_file for part in parts):
-            latest = takewhile(lambda each: each.role is Role.AGENT, reversed(self.history))
-            messages = [each.parts for each in latest][::-1]
+        elif messages := self._answer_in_history(parts):
             text, others = text_of_messages(messages), content_of(chain.from_iterable(messages))
-        return text, parts + [part for part in others if part not in parts]
+        text = text or previews_in(part for each in artifacts for part in each.parts)
+        known = {part.model_dump_json() for part in parts} if others else set()
+        return text, parts + [part for part in others if part.model_dump_json() not in known]
+
+    def _answer_in_history(self, found: list[Part]) -> list[list[Part]]:
+        """The agent's last messages. Beside an answer, all but a lone caption are progress."""
+        latest = takewhile(lambda each: each.role is Role.AGENT, reversed(self.history))
+        messages = [each.parts for each in latest][::-1]
+        is_caption = len(messages) == 1 and all(part.is_file for part in found)
+        return messages if is_caption or not found else []
 
 
 @dataclass

@@ -103,12 +103,13 @@ def _job(agent: RemoteAgent, skill: str, message: str | Mapping[str, Any]) -> Jo
     arguments, fields = dict(message), set(schema.get("properties") or ())
     if arguments.keys() <= fields or not arguments.keys() <= SEND_ARGUMENTS:
         return Job(agent, Draft(data=arguments, skill=skill))
-    # Text reaches the skill either way, and so does a field that is in the data too.
-    in_data = arguments["data"] if isinstance(arguments.get("data"), Mapping) else {}
-    if unclear := sorted(fields & arguments.keys() - {"text", *in_data}):
+    # A field that is in the data arrives, and so does a text if it can be for no other field.
+    arriving = set(arguments["data"]) if isinstance(arguments.get("data"), Mapping) else set()
+    arriving |= fields if fields == {"text"} else set()
+    if unclear := sorted(fields & arguments.keys() - arriving):
         raise Misuse(
             f"{unclear[0]!r} is both a field of the skill {skill!r} and an argument of send. "
-            'Give the fields as {"data": {…}}.'
+            'Give the fields alone, or as {"data": {…}}.'
         )
     timeout = arguments.pop("timeout", None)
     return Job(agent, Draft(**arguments, skill=skill), timeout)

@@ -5,16 +5,21 @@ from collections.abc import Iterable, Sequence
 from ..core.model import Artifact, Part
 
 # Google's ADK marks a model's reasoning, and the preview of a text that it then sends whole.
-NOT_THE_ANSWER = ("adk_thought", "adk_partial")
+THOUGHT, PREVIEW = "adk_thought", "adk_partial"
 
 
 def content_of(parts: Iterable[Part]) -> list[Part]:
     """The parts that can be an answer."""
-    return [
-        part
-        for part in parts
-        if part.text != "" and not any(map((part.metadata or {}).get, NOT_THE_ANSWER))
-    ]
+    return [part for part in parts if part.text != "" and not _marks_of(part)]
+
+
+def previews_in(parts: Iterable[Part]) -> str:
+    """For an answer that was never sent whole."""
+    return "".join(part.text or "" for part in parts if _marks_of(part) == [PREVIEW])
+
+
+def _marks_of(part: Part) -> list[str]:
+    return [mark for mark in (THOUGHT, PREVIEW) if (part.metadata or {}).get(mark)]
 
 
 def text_in(parts: Iterable[Part], separator: str = "\n") -> str:
