@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from agent_tests.local_caller import LocalCaller
-from agent_tests.model_server import Reply, calls, counts, delta, events, refuses, says
+from agent_tests.model_server import ModelServer, Reply, calls, counts, delta, events, refuses, says
 from agent_tests.parts import file_part, metadata
 from flask_a2a import File
 from flask_a2a.llm import Model, Overflow
@@ -87,6 +87,14 @@ def test_the_environments_server_gets_its_secrets_at_any_path(server, start, sec
     names = ["Authorization", "OpenAI-Organization", "OpenAI-Project", "X-Gateway"]
     sent = [server.headers[0][name] for name in names]
     assert sent == ["Bearer secret-API_KEY", "secret-ORG_ID", "secret-PROJECT_ID", "secret-1"]
+
+
+def test_a_redirect_to_another_server_takes_no_secret_along(server, start, secrets, monkeypatch):
+    with ModelServer() as moved:
+        monkeypatch.setenv("OPENAI_BASE_URL", moved.url)
+        moved.answer = lambda _: Reply("", 307, headers={"Location": f"{server.url}/there"})
+        assert text(start(lambda turn: Model().stream(turn, "", "Hi")).send("Hi")) == "A summary."
+    assert "secret-1" in str(moved.headers[0]) and "secret" not in str(server.headers[0])
 
 
 def test_openai_has_the_key_only_if_the_environment_names_no_other_server(secrets, monkeypatch):

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..core.turn import Misuse
 from ..core.wire import Json
+from ..settings import origin_of
 from ..skills.async_loop import is_on_the_loop, shared_loop
 from ..skills.turn import BLOCKS_THE_LOOP, Turn
 from .endpoint import Endpoint
@@ -81,17 +82,22 @@ def _client(endpoint: Endpoint, deadline: float) -> Any:
             response.headers["X-Should-Retry"] = "false"  # openai obeys this.
 
     key = endpoint.api_key or "none"  # openai insists on one.
-    headers: Json = {}
-    if not endpoint.is_environments_server:
-        # openai makes these from the environment, and would send them to any server.
+
+    async def keep_secrets_to_their_server(request: Any) -> None:
+        """openai makes headers from the environment, and would send them to any server."""
+        is_redirected = origin_of(str(request.url)) != origin_of(endpoint.url)
+        if endpoint.is_environments_server and not is_redirected:
+            return
         custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
-        names = [line.partition(":")[0].strip() for line in custom]
-        headers = dict.fromkeys([*names, "OpenAI-Organization", "OpenAI-Project"], openai.omit)
-        headers["Authorization"] = f"Bearer {key}"
+        for line in [*custom, "OpenAI-Organization", "OpenAI-Project"]:
+            request.headers.pop(line.partition(":")[0].strip(), None)
+        if not is_redirected:
+            request.headers.setdefault("Authorization", f"Bearer {key}")
+
+    hooks: Json = {"request": [keep_secrets_to_their_server], "response": [forbid_a_long_wait]}
     return openai.AsyncOpenAI(
         api_key=key,
         base_url=endpoint.url,
-        default_headers=headers,
-        http_client=openai.DefaultAsyncHttpxClient(event_hooks={"response": [forbid_a_long_wait]}),
+        http_client=openai.DefaultAsyncHttpxClient(event_hooks=hooks),
         timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
     )
