@@ -92,6 +92,7 @@ def test_a_text_that_was_left_out_of_the_history_is_not_taken_for_read(talker, s
     assert again.artifacts[0].metadata["droppedTurns"] == 1
     talker.send("And?", context_id=context).raise_for_state()
     assert server.conversations[-1] == [tokens(40), "It is so.", "And?"]
+    assert talker.send(tokens(450), context_id=context).artifacts[0].metadata["droppedTurns"] == 3
 
 
 def test_a_server_that_cuts_and_also_counts_only_what_is_new_is_found_out(talker, server):

@@ -103,7 +103,7 @@ def fitted(
 
 
 def drop_oldest_turns(turn: Turn, earlier: list[list[ChatMessage]], count: int) -> None:
-    if count:
-        del earlier[:count]
+    if dropped := sum(map(bool, earlier[:count])):  # Nothing is left of a turn that was too long.
         metadata = turn.artifact_metadata
-        metadata["droppedTurns"] = metadata.get("droppedTurns", 0) + count
+        metadata["droppedTurns"] = metadata.get("droppedTurns", 0) + dropped
+    del earlier[:count]
