@@ -11,6 +11,7 @@ from mcp import MCPError, stdio_server, types
 from mcp.server import Server, ServerRequestContext
 
 from ..client import RemoteAgent, TimedOut
+from ..client.canceling import CANCEL_TIMEOUT
 from ..client.results import RemoteTask
 from ..core.errors import A2AError
 from ..core.model import TURN_OVER
@@ -18,7 +19,6 @@ from ..core.wire import Json
 from .mcp_content import tool_error
 from .mcp_tools import SkillAsTool, tools_of
 from .output import note
-from .send import CANCEL_TIMEOUT
 
 
 def serve(agents: Sequence[RemoteAgent], absences: Sequence[str], timeout: float) -> None:

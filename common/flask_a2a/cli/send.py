@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from ..client import RemoteAgent
+from ..client.canceling import CANCEL_TIMEOUT
 from ..client.deadline import Deadline
 from ..client.params import Draft
 from ..client.results import RemoteTask
@@ -15,8 +16,6 @@ from ..core.wire import read_json
 from ..skills.file import File, UnreadableFile
 from .calling import Invocation, calling
 from .output import Display, note, say
-
-CANCEL_TIMEOUT = 5
 
 
 def _read_text(_context: click.Context, _parameter: click.Parameter, text: str | None) -> Any:

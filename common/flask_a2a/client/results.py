@@ -91,6 +91,7 @@ class RemoteTask:
         elif messages := self._answer_in_history(parts):
             text, others = text_of_messages(messages), content_of(chain.from_iterable(messages))
         text = text or previews_in(part for each in artifacts for part in each.parts)
+        others = [part for part in others if part.is_file or part.is_data]
         known = {part.model_dump_json() for part in parts} if others else set()
         return text, parts + [part for part in others if part.model_dump_json() not in known]
 

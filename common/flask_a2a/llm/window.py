@@ -7,7 +7,7 @@ start of its text, and answer. Only their count of the prompt's tokens shows it.
 import math
 import re
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import accumulate, chain
 from secrets import token_hex
 
 from ..core.wire import Json
@@ -43,14 +43,17 @@ def _text_of(messages: Sequence[ChatMessage]) -> str:
 
 def limit_after_cut(request: Json, answer: Answer, count_tokens: CountTokens) -> int | None:
     """None if the prompt was read. Otherwise the size that later prompts should keep to."""
-    tools = [{"content": each["function"]["description"]} for each in request.get("tools") or []]
     messages, count = request["messages"], answer.tokens_read
+    if not count:
+        return None
+    tools = [{"content": each["function"]["description"]} for each in request.get("tools") or []]
     size = tokens_in([*messages, *tools])
     # Any cut leaves the last message, or a whole window. A count below that comes from a cache.
-    is_low = size > max(count, SMALLEST_WINDOW)
-    is_low &= count >= min(tokens_in(messages[-1:]), SMALLEST_WINDOW)
+    is_low = size > max(count, SMALLEST_WINDOW) and (
+        count >= SMALLEST_WINDOW or count >= tokens_in(messages[-1:])
+    )
     is_round = count % SMALLEST_WINDOW in (0, SMALLEST_WINDOW - 1)  # One token may be kept free.
-    if not count or not (is_low or is_round):
+    if not (is_low or is_round):
         return None
     is_cut = _is_start_unread(messages, count, count_tokens)
     if not (is_low and is_round if is_cut is None else is_cut):
@@ -91,13 +94,10 @@ def fitted(
     turn: Turn, limit: float, earlier: list[list[ChatMessage]], needed: list[ChatMessage]
 ) -> list[ChatMessage]:
     """A prompt of `needed`, with as many `earlier` turns as fit after its system message."""
-    size, kept = tokens_in(needed), 0
-    for messages in reversed(earlier):
-        size += tokens_in(messages)
-        if size > limit:
-            break
-        kept += 1
-    drop_oldest_turns(turn, earlier, len(earlier) - kept)
+    if limit < math.inf:
+        sizes = accumulate(map(tokens_in, reversed(earlier)))
+        room = limit - tokens_in(needed)
+        drop_oldest_turns(turn, earlier, sum(size > room for size in sizes))
     system, *latest = needed
     return [system, *joined([*chain(*earlier), *latest])]
 
