@@ -11,7 +11,7 @@ help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
 
 demo: .venv/installed ## Start the agents, drive each with its client, and stop them
-	@$(BIN)/python scripts/demo.py
+	@$(BIN)/flask-a2a demo
 
 serve: .venv/installed ## Serve every agent at http://127.0.0.1:8000
 	@$(BIN)/flask-a2a serve
@@ -29,6 +29,7 @@ lint: .venv/installed-dev ## Check style, types and the order of the layers
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/windows --exclude 'cli/(on_gunicorn|master)'
 	$(BIN)/lint-imports --no-cache
 
 bench: .venv/installed-dev ## Measure what answers, tokens, files and lists cost

@@ -5,11 +5,15 @@ For example: python booking_client.py "A room in Tokyo" "3 nights"
 """
 
 import argparse
+import io
 import os
 import sys
 import tempfile
 
 from flask_a2a import A2AError, discover
+
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(encoding="utf-8")  # On Windows, a pipe would not take every character.
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("text", nargs="?", help="by default, one of the card's examples")

@@ -5,10 +5,14 @@ For example: python chat_client.py "What is 1234 * 5678?" "And half of that?"
 """
 
 import argparse
+import io
 import os
 import sys
 
 from flask_a2a import A2AError, discover
+
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(encoding="utf-8")  # On Windows, a pipe would not take every character.
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("texts", nargs="*", help="by default, the card's examples")

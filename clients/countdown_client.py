@@ -5,6 +5,7 @@ For --webhook, start the agent on this machine with A2A_PUSH_HOSTS=127.0.0.1
 """
 
 import argparse
+import io
 import json
 import os
 import secrets
@@ -12,6 +13,9 @@ import sys
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from flask_a2a import A2AError, discover
+
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(encoding="utf-8")  # On Windows, a pipe would not take every character.
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("text", nargs="?", help="by default, the card's first example")

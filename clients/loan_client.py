@@ -5,10 +5,14 @@ For example: python loan_client.py amount=200000 rate=4.5 years=30
 """
 
 import argparse
+import io
 import os
 import sys
 
 from flask_a2a import A2AError, discover
+
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(encoding="utf-8")  # On Windows, a pipe would not take every character.
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("fields", nargs="*", help="by default, the card's example")

@@ -4,11 +4,15 @@ Run it with: python math_client.py [TEXT] [--skill calculate] [--url http://127.
 """
 
 import argparse
+import io
 import json
 import os
 import sys
 
 from flask_a2a import A2AError, discover
+
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(encoding="utf-8")  # On Windows, a pipe would not take every character.
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("text", nargs="?", help="by default, the card's examples")

@@ -5,10 +5,14 @@ For a file: python summarizer_client.py - < article.txt
 """
 
 import argparse
+import io
 import os
 import sys
 
 from flask_a2a import A2AError, File, discover
+
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(encoding="utf-8")  # On Windows, a pipe would not take every character.
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("text", nargs="?", help="- for standard input; by default, the card's examples")

@@ -5,11 +5,15 @@ For example: python table_client.py sales.csv Sales
 """
 
 import argparse
+import io
 import os
 import sys
 from pathlib import Path
 
 from flask_a2a import A2AError, File, discover
+
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(encoding="utf-8")  # On Windows, a pipe would not take every character.
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("file", nargs="?", type=Path, help="by default, the card's first example")

@@ -5,12 +5,16 @@ Then: python team_client.py [TEXT] [--skill sum] [--url URL]...
 """
 
 import argparse
+import io
 import os
 import sys
 
 from flask_a2a import A2AError, Team
 
 SERVED = [f"http://127.0.0.1:8000/{name}" for name in ("echo", "math", "summarizer")]
+
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(encoding="utf-8")  # On Windows, a pipe would not take every character.
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("text", nargs="?", default="19.99, 5, 0.01")

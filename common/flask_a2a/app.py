@@ -263,7 +263,7 @@ class Agent(A2A, Flask):
         # With the reloader, this process may only watch the files, and its code goes stale.
         if not options.get("use_reloader", is_debug) or is_running_from_reloader():
             self.mount.tasks.open()  # Reports a bad store now, and takes up unfinished work.
-            click.echo(f" * Tasks are kept in {self.settings.store_address}")
+            click.echo(f" * Tasks are kept in {self.settings.store_address}", err=True)
         self.mount.guard.loopback_only = is_loopback(host or "localhost")
         try:
             # The settings have read .env already. Flask would also search the folders above.

@@ -1,15 +1,27 @@
 """The flask-a2a command."""
 
 import importlib
+import io
+import sys
+from typing import Any
 
 import click
 
 # Each is a module here, with a click command of the same name.
-COMMANDS = ("serve", "new", "send", "card", "task", "check", "mcp", "worker")
+COMMANDS = ("demo", "serve", "new", "send", "card", "task", "check", "mcp", "worker")
 
 
 class Commands(click.Group):
     """Imports only the command that is run, so that each starts quickly."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # A pipe would get the locale's encoding, which may not hold what an agent said.
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        # On Windows, click would put files' names in place of a message's *, and values for $NAME.
+        options["windows_expand_args"] = False
+        return super().main(*arguments, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import os
+import re
 import sys
 import traceback
 from collections.abc import Iterable, Sequence
@@ -74,7 +75,8 @@ def locate(arguments: Sequence[str]) -> list[Target]:
 def _locate(argument: str) -> Target:
     if path := _find_file(argument):
         return Target(short_name(path), path)
-    place, _, expression = argument.partition(":")
+    # A colon before a slash is a drive's, as in C:\shop\web.py:app.
+    place, expression, *_ = *re.split(r":(?![\\/])", argument, maxsplit=1), ""
     if expression and all(map(str.isidentifier, names := place.split("."))):
         if os.getcwd() not in sys.path:
             sys.path.insert(0, os.getcwd())  # As Flask and gunicorn do.

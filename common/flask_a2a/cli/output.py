@@ -3,7 +3,6 @@
 import json
 import mimetypes
 import re
-import shlex
 import sys
 from collections.abc import Iterable
 from itertools import count
@@ -16,6 +15,7 @@ from ..client import Update
 from ..client.results import RemoteTask
 from ..core.model import INTERRUPTED, TERMINAL, TURN_OVER, State
 from ..skills.file import File
+from ..system import is_device, shell_command
 
 # Controls, bidirectional overrides, and halves of surrogate pairs. Tabs and line ends stay.
 UNSAFE = re.compile(
@@ -30,7 +30,7 @@ def printable(text: str) -> str:
 
 
 def say(text: str, end: str = "\n") -> None:
-    # UTF-8, as standard input is read. A locale's encoding may not hold the answer.
+    # As bytes, so that Windows leaves the answer's line ends as they are.
     click.echo((printable(text) + end).encode(), nl=False)
 
 
@@ -92,7 +92,7 @@ class Display:
             command = ["flask-a2a", "send", self._url, "ANSWER", "--task-id", str(task.id)]
             command += ["--verify", self._verify] if self._verify else []
             self.show_question(task)
-            note(f"To answer: {shlex.join(command)}")
+            note(f"To answer: {shell_command(command)}")
             return WAITS_FOR_INPUT
         if task.state in TERMINAL:
             task.raise_for_state()
@@ -138,6 +138,7 @@ def save(file: File) -> Path:
     """Writes a new file in the working folder, whatever name the agent gave it."""
     last = re.split(r"[/\\]", file.name or "")[-1]
     name = re.sub(r"[^\w.-]+", "_", last).lstrip(".-")[-60:].lstrip(".-")
+    name = f"_{name}" if is_device(name) else name
     wanted = Path(name or f"file{mimetypes.guess_extension(file.media_type) or ''}")
     for number in count(1):
         path = wanted.with_stem(f"{wanted.stem}-{number}") if number > 1 else wanted

@@ -1,21 +1,26 @@
-"""flask-a2a serve: agents on gunicorn."""
+"""flask-a2a serve: agents on gunicorn or, on Windows, on waitress."""
 
 import errno
 import socket
 import sys
 from collections.abc import Sequence
-from urllib.parse import quote
 
 import click
+from flask import Flask
 
 from ..settings import missing_extra
-from ..web.about import curl_command
+from ..system import IS_WINDOWS, shell_command
+from ..web.about import curl_command, first_example
 from ..web.guard import is_loopback
 from ..web.mount import Mount
 from .grpc import BridgeProcess
 from .loading import Target, load_apps, locate, mounts_of, name_the_stores
-from .server import Server, Site, allow_many_connections, give_large_blocks_back
-from .site import path_of, site
+from .site import Site, path_of, site_of
+
+if IS_WINDOWS:
+    from . import on_waitress
+else:
+    from . import on_gunicorn
 
 
 @click.command()
@@ -40,8 +45,11 @@ def serve(
     reload: bool,
 ) -> None:
     """Serve one agent at /, or several at /NAME. With none named, all the bundled ones."""
-    allow_many_connections()
-    give_large_blocks_back()
+    if IS_WINDOWS:
+        _refuse_what_needs_gunicorn(grpc_port, workers, gevent, reload)
+    else:
+        on_gunicorn.allow_many_connections()
+        on_gunicorn.give_large_blocks_back()
     # It starts before gevent's patches, which would vie with gunicorn for its exit status.
     bridge = None if grpc_port is None else BridgeProcess()
     if gevent:
@@ -58,23 +66,36 @@ def serve(
 
     def load(is_first: bool) -> Site:
         """Runs in each worker, since a thread that a module starts would not survive the fork."""
-        mounts = _load(located, host, public)
-        for mount in mounts:
-            mount.a2a.neighbours = [
-                url + path_of(other) for other in mounts if other.a2a is not mount.a2a
-            ]
-            mount.guard.is_under_serve = True
-            mount.guard.loopback_only = is_loopback(host)
-            if reload:
+        site = site_of(_load(located, host, public), host, url)
+        if reload:
+            for mount in site.mounts:
                 mount.app.debug = True
-        serving_grpc_on = bridge.serve(mounts, grpc_address, url) if bridge else ""
+        serving_grpc_on = bridge.serve(site.mounts, grpc_address, url) if bridge else ""
         if is_first:
-            _announce(mounts, url, serving_grpc_on)
-        return Site(site(mounts) if len(located) > 1 else mounts[0].app, mounts)
+            _announce(site.mounts, url, serving_grpc_on)
+        return site
 
     if reload:  # Python would take cached code for a file that changed within the same second.
         sys.dont_write_bytecode = True
-    Server(load, listener, workers, gevent, bridge, reload).run()
+    if IS_WINDOWS:
+        on_waitress.run(load(is_first=True), listener)
+    else:
+        on_gunicorn.Server(load, listener, workers, gevent, bridge, reload).run()
+
+
+def _refuse_what_needs_gunicorn(
+    grpc_port: int | None, workers: int, gevent: bool, reload: bool
+) -> None:
+    for flag, is_given, advice in (
+        ("--grpc-port", grpc_port is not None, "Leave it out, or serve from WSL."),
+        ("--workers", workers > 1, "Leave it out, for one process."),
+        ("--gevent", gevent, "Leave it out, for threads."),
+        ("--reload", reload, "For one agent, use: flask --app FILE run --debug"),
+    ):
+        if is_given:
+            raise click.UsageError(
+                f"{flag} needs gunicorn, which does not run on Windows. {advice}"
+            )
 
 
 def _patch_for_gevent() -> None:
@@ -86,12 +107,10 @@ def _patch_for_gevent() -> None:
     monkey.patch_all()
 
 
-def _load(targets: Sequence[Target], host: str, public: bool) -> list[Mount]:
-    mounts, unguarded = [], []
-    for name, app in load_apps(targets).items():
+def _load(targets: Sequence[Target], host: str, public: bool) -> dict[str, Flask]:
+    apps, unguarded = load_apps(targets), []
+    for name, app in apps.items():
         for mount in mounts_of(app):
-            mount.path_in_site = f"/{quote(name)}" if len(targets) > 1 else ""
-            mounts.append(mount)
             if mount.settings.signing_key and not (mount.settings.public_url or is_loopback(host)):
                 raise click.ClickException(
                     f"On {host}, A2A_SIGNING_KEY needs A2A_PUBLIC_URL, or the card would be signed "
@@ -104,11 +123,11 @@ def _load(targets: Sequence[Target], host: str, public: bool) -> list[Mount]:
             f"On {host}, anyone who can reach this machine could use {', '.join(unguarded)}, at "
             "your cost. Set A2A_TOKENS=user:secret, or pass --public if you mean that."
         )
-    return mounts
+    return apps
 
 
 def _listen(host: str, port: int, flag: str) -> socket.socket:
-    """Binds here and not in gunicorn, to give the cause at once and to learn a free port."""
+    """Binds here and not in the server, to give the cause at once and to learn a free port."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family, backlog=2048)
@@ -139,8 +158,17 @@ def _local_url(listener: socket.socket) -> str:
 def _announce(mounts: Sequence[Mount], url: str, grpc_address: str) -> None:
     for mount in mounts:
         click.echo(f"{mount.name}: {url}{path_of(mount)}")
-        click.echo(f"  {curl_command(mount, url + path_of(mount))}\n")
+        click.echo(f"  {_command_to_try(mount, url + path_of(mount))}\n")
     name_the_stores(mounts)
     if grpc_address:
         click.echo(f"gRPC is on {grpc_address}.")
     click.echo("Press Ctrl-C to stop.")
+
+
+def _command_to_try(mount: Mount, url: str) -> str:
+    """The shells of Windows agree on no way to quote JSON, so curl is no help there."""
+    if not IS_WINDOWS:
+        return curl_command(mount, url)
+    credentials = ["--bearer", "TOKEN"] if mount.settings.has_credentials else []
+    example = first_example(mount.write_card(url))
+    return shell_command(["flask-a2a", "send", url, example, *credentials])

@@ -1,6 +1,7 @@
-"""Several apps in one server, each at /NAME, with a list of their agents at the root."""
+"""What a server serves: one app at /, or several at /NAME, with a list of them at the root."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -11,16 +12,38 @@ from werkzeug.middleware.dispatcher import DispatcherMiddleware
 from ..core.errors import Fault, ProtocolError
 from ..ext.playground import page_for_browsers
 from ..web.about import health, ping, text_reply
+from ..web.guard import is_loopback
 from ..web.http import site_url
 from ..web.mount import Mount
 from ..web.refusals import error_reply
+from .loading import mounts_of
+
+
+@dataclass
+class Site:
+    app: Callable[..., Any]
+    mounts: list[Mount]
+
+
+def site_of(apps: Mapping[str, Flask], host: str, url: str) -> Site:
+    """For a server that listens on `host`, and that this machine reaches at `url`."""
+    mounts = []
+    for name, app in apps.items():
+        for mount in mounts_of(app):
+            mount.path_in_site = f"/{quote(name)}" if len(apps) > 1 else ""
+            mount.guard.is_under_serve = True
+            mount.guard.loopback_only = is_loopback(host)
+            mounts.append(mount)
+    for mount in mounts:
+        mount.a2a.neighbours = [url + path_of(each) for each in mounts if each.a2a is not mount.a2a]
+    return Site(_side_by_side(mounts) if len(apps) > 1 else mounts[0].app, mounts)
 
 
 def path_of(mount: Mount) -> str:
     return mount.path_in_site + quote(mount.url_prefix)
 
 
-def site(mounts: Sequence[Mount]) -> DispatcherMiddleware:
+def _side_by_side(mounts: Sequence[Mount]) -> DispatcherMiddleware:
     root = Flask(__name__, static_folder=None)
     root.before_request(mounts[0].guard.check_site)
     root.register_error_handler(Exception, error_reply)

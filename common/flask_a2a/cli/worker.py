@@ -53,14 +53,15 @@ def _work_until_signalled(mounts: dict[str, Mount], broker_url: str) -> set[str]
 
     def hang_up(*_: object) -> None:
         start_grace("SIGHUP")
-        state.should_stop = os.EX_OK
+        state.should_stop = 0
 
     celery = celery_app(broker_url)
 
     class Worker(celery.Worker):  # type: ignore[name-defined,misc]
         def install_platform_tweaks(self, worker: object) -> None:
             super().install_platform_tweaks(worker)
-            signal.signal(signal.SIGHUP, hang_up)  # Celery's own handler tells nobody.
+            if hasattr(signal, "SIGHUP"):
+                signal.signal(signal.SIGHUP, hang_up)  # Celery's own handler tells nobody.
 
     celery.task(name=JOB)(run)
     worker_shutting_down.connect(start_grace)

@@ -21,6 +21,10 @@ POLL_SECONDS = 0.1
 TRY_AGAIN_LATER = 1013
 # A status is stamped before it is committed, so one may appear with a time slightly in the past.
 COMMIT_LAG = timedelta(seconds=5)
+NOT_ON_WAITRESS = (
+    "This agent runs on waitress, as `flask-a2a serve` does on Windows, and that has no "
+    "WebSocket. Subscribe to a task instead, or run the agent's file with python."
+)
 
 
 def install(mount: Mount) -> None:
@@ -33,6 +37,8 @@ def send_status_changes(mount: Mount) -> Response:
 
     mount.dialects.require("0.1")
     user = current_user()
+    if request.environ.get("SERVER_SOFTWARE") == "waitress":
+        raise ProtocolError(Fault.UNSUPPORTED_OPERATION, NOT_ON_WAITRESS)
     # Before the handshake, since a caller may send a task the moment that it is done.
     arrived_at = timestamp()
     try:

@@ -20,6 +20,7 @@ Json = dict[str, Any]  # A JSON object.
 
 MAX_DEPTH = 100
 _ID_KEY, _id_numbers = os.urandom(32), count()
+_last_id_time = 0
 
 
 class WireObject(BaseModel):
@@ -70,7 +71,10 @@ def standard_base64(text: str) -> str:
 
 def new_id() -> str:
     """A version 7 UUID: the time, so that ids sort, and then noise that nobody can guess."""
-    milliseconds, nanoseconds = divmod(time.time_ns(), 1_000_000)
+    global _last_id_time
+    # Later than the last, even by a clock that stands still for 16 ms, as that of Windows may.
+    now = _last_id_time = max(time.time_ns(), _last_id_time + 256)
+    milliseconds, nanoseconds = divmod(now, 1_000_000)
     # A keyed hash, since a call of os.urandom for each id would make a busy server switch threads.
     unique = f"{os.getpid()} {milliseconds} {nanoseconds} {next(_id_numbers)}"
     clock, noise = f"{milliseconds:012x}", blake2s(unique.encode(), key=_ID_KEY).hexdigest()

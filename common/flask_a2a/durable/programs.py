@@ -5,22 +5,21 @@ byte. Whoever finds it free notes in that file which program it is. The system l
 when the process ends, however it ends, so nothing stale can keep an agent from starting.
 """
 
-import fcntl
 import os
 import sys
 import weakref
 import zlib
-from contextlib import suppress
 
 from flask import Flask
 
+from .. import system
 from ..settings import SettingError, Settings
 
 
 def file_of(app: Flask) -> str:
     """Links are not followed, since a deploy may point one at the program's next version."""
     module = sys.modules.get(app.import_name)
-    return os.path.abspath(getattr(module, "__file__", None) or app.root_path)
+    return os.path.normcase(os.path.abspath(getattr(module, "__file__", None) or app.root_path))
 
 
 class LockFile:
@@ -35,18 +34,18 @@ class LockFile:
 
     def share(self, byte: int, program: str) -> str:
         """Joins those who hold the byte, and gives their program."""
-        with suppress(BlockingIOError, PermissionError):  # Systems differ in how they say "held".
-            fcntl.lockf(self.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, byte)
+        if system.try_to_lock_alone(self.descriptor, byte):
             if self._program_at(byte) != program:
                 os.write(self.descriptor, f"\n{byte} {program}".encode())
-        fcntl.lockf(self.descriptor, fcntl.LOCK_SH, 1, byte)
+            self.leave(byte)  # Windows cannot turn one kind of lock into the other.
+        system.lock_with_others(self.descriptor, byte)
         return self._program_at(byte)
 
     def leave(self, byte: int) -> None:
-        fcntl.lockf(self.descriptor, fcntl.LOCK_UN, 1, byte)
+        system.unlock(self.descriptor, byte)
 
     def _program_at(self, byte: int) -> str:
-        text = os.pread(self.descriptor, os.fstat(self.descriptor).st_size, 0)
+        text = system.read_from_start(self.descriptor, os.fstat(self.descriptor).st_size)
         return text.decode(errors="replace").rpartition(f"\n{byte} ")[2].partition("\n")[0]
 
 

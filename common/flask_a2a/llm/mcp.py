@@ -17,13 +17,14 @@ from ..core.wire import Json
 from ..settings import missing_extra
 from ..skills.async_loop import wait_on_the_loop
 from ..skills.turn import Turn
+from ..system import after_fork
 
 if TYPE_CHECKING:
     from .mcp_session import Session
     from .tools import Tool
 
 _sessions: dict["MCPServer", "Session"] = {}
-os.register_at_fork(after_in_child=_sessions.clear)
+after_fork(_sessions.clear)
 
 
 class MCPServer:

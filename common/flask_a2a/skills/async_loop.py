@@ -2,7 +2,6 @@
 
 import _thread
 import asyncio
-import os
 import sys
 import threading
 import time
@@ -12,6 +11,8 @@ from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
+from ..system import after_fork
+
 Job = Callable[[], None]
 Result = TypeVar("Result")
 
@@ -20,7 +21,7 @@ MAX_THREADS = 10_000
 
 _started: list[tuple[asyncio.AbstractEventLoop, int]] = []  # The loop, and its thread.
 _starting = threading.Lock()
-os.register_at_fork(after_in_child=_started.clear)
+after_fork(_started.clear)
 
 
 def shared_loop() -> asyncio.AbstractEventLoop:

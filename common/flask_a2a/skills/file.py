@@ -1,7 +1,6 @@
 """A file, as a skill or a caller sees it, and the messages and artifacts that can give theirs."""
 
 import base64
-import mimetypes
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -11,6 +10,7 @@ from ..core import model
 from ..core.errors import A2AError, quoted
 from ..core.model import Part, data_of, text_of
 from ..core.wire import standard_base64
+from ..system import media_type_of
 
 # What senders say when they do not know a file's type.
 UNKNOWN_TYPES = ("", "application/octet-stream", "binary/octet-stream", "application/unknown")
@@ -139,4 +139,4 @@ def bare_media_type(label: str | None) -> str:
 
 def guess_media_type(name: str | None) -> str | None:
     # With "./" in front, no name is mistaken for a URL.
-    return mimetypes.guess_type(f"./{name}")[0]
+    return media_type_of(f"./{name}")

@@ -7,6 +7,7 @@ from datetime import datetime, timezone
 from flask import Response, request
 
 from ..core.rpc import json_reply
+from ..core.wire import Json
 from ..settings import major_minor
 from .card import CARD_PATHS
 from .jsonrpc import write_request
@@ -67,6 +68,11 @@ def text_reply(text: str) -> Response:
     return Response(text, mimetype="text/plain", headers={"X-Content-Type-Options": "nosniff"})
 
 
+def first_example(card: Json) -> str:
+    examples = card["skills"][0].get("examples") if card["skills"] else None
+    return str(examples[0]) if examples else "hello"
+
+
 def curl_command(mount: Mount, url: str) -> str:
     """A command that sends the card's first example, to its first interface that we can call."""
     card, served = mount.write_card(url), mount.dialects.served
@@ -76,8 +82,7 @@ def curl_command(mount: Mount, url: str) -> str:
         if interface.get("protocolBinding") == "JSONRPC" and version in served:
             url, dialect = interface.get("url", url), served[version]
             break
-    examples = (card["skills"][0].get("examples") if card["skills"] else None) or ["hello"]
-    message = {"messageId": "1", "role": "ROLE_USER", "parts": [{"text": examples[0]}]}
+    message = {"messageId": "1", "role": "ROLE_USER", "parts": [{"text": first_example(card)}]}
     body = write_request(
         dialect.name_of(SEND) or SEND, dialect.write_params(SEND, {"message": message})
     )

@@ -15,10 +15,12 @@ from weakref import WeakSet
 from flask import Flask, request, request_started
 
 from ...durable.database import StoreUnavailable
+from ...system import after_fork
 from ...web.mount import Mount
 
 MOUNTS: WeakSet[Mount] = WeakSet()
 HOOKED: WeakSet[Any] = WeakSet()
+TCP_USER_TIMEOUT = getattr(socket, "TCP_USER_TIMEOUT", None)  # Linux alone has it.
 
 
 def install(mount: Mount) -> None:
@@ -50,7 +52,7 @@ def _start(worker: Any) -> None:
     from . import heartbeat, stopping  # Only a gunicorn worker needs these.
 
     mounts = list(MOUNTS)
-    if hasattr(socket, "TCP_USER_TIMEOUT"):  # Linux alone has it.
+    if TCP_USER_TIMEOUT:
         for mount in mounts:
             request_started.connect(_limit_stalls, mount.app)
         logging.getLogger("gunicorn.error").addFilter(_is_no_stalled_reader)
@@ -85,7 +87,7 @@ def _limit_stalls(app: Flask, **_: Any) -> None:
     seconds = next((each.settings.stalled_reader_seconds for each in ours), 0)
     with suppress(KeyError, OSError, OverflowError, TypeError):  # A Unix socket has no such option.
         connection = request.environ["gunicorn.socket"]
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(seconds * 1000))
+        connection.setsockopt(socket.IPPROTO_TCP, TCP_USER_TIMEOUT, int(seconds * 1000))
 
 
 def _is_no_stalled_reader(record: logging.LogRecord) -> bool:
@@ -106,4 +108,4 @@ def _close(worker: Any) -> None:
 
 
 # With --preload, and under `flask-a2a serve`, this is imported before there is a handler.
-os.register_at_fork(after_in_child=_add_hooks)
+after_fork(_add_hooks)

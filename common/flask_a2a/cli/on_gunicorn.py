@@ -10,13 +10,11 @@ import platform
 import resource
 import signal
 import socket
-import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 import click
 from gunicorn.app.base import BaseApplication
@@ -28,6 +26,8 @@ from .grpc import BridgeProcess
 from .loading import LoadError
 from .master import Master, SharedNumber
 from .reloading import Reloader, apology
+from .site import Site
+from .stopping import exit_now, fail_running_tasks
 
 SPARE_THREADS = 100
 SPARE_CONNECTIONS = 1000
@@ -36,13 +36,6 @@ IDLE_GRACE_SECONDS = 25
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT)
 M_MMAP_THRESHOLD = -3  # The number of that option, in glibc's malloc.h.
 LARGE_BLOCK_BYTES = 2 * 2**20
-
-
-@dataclass
-class Site:
-    app: Callable[..., Any]
-    mounts: list[Mount]
-
 
 Loader = Callable[[bool], Site]  # It is told whether this is the first load.
 
@@ -95,7 +88,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             error.show()
             was_serving = self._master.seconds_to_stop.get()
             if not (self.cfg.reload and (was_serving or isinstance(error, LoadError))):
-                _exit_now(Master.APP_LOAD_ERROR if was_serving else error.exit_code)
+                exit_now(Master.APP_LOAD_ERROR if was_serving else error.exit_code)
             click.echo("Waiting for a change to the code.", err=True)
             self._load_error, site = error.__cause__, Site(apology(), [])
         for number, handler in handlers.items():  # The app may have put its own in their place.
@@ -147,14 +140,8 @@ class Server(BaseApplication):  # type: ignore[misc]
 
     def _interrupted(self, worker: Any) -> None:
         """Ctrl-C: fails the running tasks with a reason, and leaves without waiting for threads."""
-        agents = {mount.a2a for mount in self._mounts}
-        closings = [threading.Thread(target=agent.close, args=[0]) for agent in agents]
-        for closing in closings:
-            closing.start()
-        for closing in closings:
-            closing.join(1)
-        time.sleep(0.1)  # For open streams to pass that on.
-        _exit_now(0)
+        fail_running_tasks(self._mounts)
+        exit_now(0)
 
 
 def allow_many_connections() -> None:
@@ -163,14 +150,6 @@ def allow_many_connections() -> None:
     with suppress(ValueError, OSError):
         wanted = 10_240 if hard == resource.RLIM_INFINITY else hard
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
-
-
-def _exit_now(code: int) -> NoReturn:
-    """Python's own exit would wait for every thread."""
-    logging.shutdown()
-    with suppress(OSError, RuntimeError):
-        sys.stdout.flush()
-    os._exit(code)
 
 
 def _is_worth_logging(record: logging.LogRecord) -> bool:
