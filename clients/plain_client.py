@@ -10,8 +10,9 @@ import uuid
 
 import requests
 
-if isinstance(sys.stdout, io.TextIOWrapper):
-    sys.stdout.reconfigure(encoding="utf-8")  # On Windows, a pipe would not take every character.
+for output in (sys.stdout, sys.stderr):
+    if isinstance(output, io.TextIOWrapper):  # On Windows, a pipe is not UTF-8 by default.
+        output.reconfigure(encoding="utf-8", errors=output.errors)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("text", nargs="?", help="by default, the card's examples")

@@ -13,8 +13,9 @@ from flask_a2a import A2AError, Team
 
 SERVED = [f"http://127.0.0.1:8000/{name}" for name in ("echo", "math", "summarizer")]
 
-if isinstance(sys.stdout, io.TextIOWrapper):
-    sys.stdout.reconfigure(encoding="utf-8")  # On Windows, a pipe would not take every character.
+for output in (sys.stdout, sys.stderr):
+    if isinstance(output, io.TextIOWrapper):  # On Windows, a pipe is not UTF-8 by default.
+        output.reconfigure(encoding="utf-8", errors=output.errors)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("text", nargs="?", default="19.99, 5, 0.01")
