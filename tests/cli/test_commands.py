@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import select
 import signal
 import subprocess
@@ -13,7 +12,7 @@ import pytest
 
 from flask_a2a import discover
 from support.scripted import Raw, chunk, error, in_turn, sse, status, task
-from support.servers import COMMAND, clean_environment, eventually, free_port
+from support.servers import COMMAND, clean_environment, eventually, free_port, skip_on_windows
 
 SECRET = "a-long-enough-secret"
 
@@ -21,7 +20,8 @@ SECRET = "a-long-enough-secret"
 @contextmanager
 def on_a_terminal(*arguments):
     """Gives the process, a function that waits for words on the screen, and one that types."""
-    ours, theirs = pty.openpty()
+    skip_on_windows("pseudo-terminal")
+    ours, theirs = os.openpty()
     streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
     process = subprocess.Popen([*COMMAND, *arguments], env=clean_environment(), **streams)
     screen = bytearray()

@@ -2,10 +2,10 @@
 
 import json
 import os
-import resource
 import signal
 import sqlite3
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -29,6 +29,8 @@ def children(pid):
 @contextmanager
 def full_disk(lab):
     """No file of the servers' may grow past the size that SQLite's log has now."""
+    import resource
+
     workers = [pid for server in lab.servers for pid in children(server.process.pid)]
     size = (lab.folder / "a2a-tasks.db-wal").stat().st_size
 
@@ -77,7 +79,7 @@ def frozen(lab):
         pytest.param(
             "sqlite",
             full_disk,
-            marks=pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="Needs Linux"),
+            marks=pytest.mark.skipif(sys.platform != "linux", reason="Needs Linux"),
         ),
         ("sqlite", locked),
         pytest.param("postgresql", locked, marks=pytest.mark.external),

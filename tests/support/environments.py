@@ -1,10 +1,11 @@
 """Environments for other people's SDKs, whose versions cannot be installed side by side."""
 
-import fcntl
 import hashlib
 import subprocess
 import sys
 from contextlib import contextmanager
+
+import pytest
 
 from support.servers import ROOT, program
 
@@ -14,6 +15,7 @@ CACHE = ROOT / ".cache" / "environments"
 @contextmanager
 def _built_once(*key):
     """Gives a folder, and whether it is still to be built. Parallel tests wait for each other."""
+    fcntl = pytest.importorskip("fcntl")
     folder = CACHE / hashlib.sha256(repr(key).encode()).hexdigest()[:12]
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:

@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 
-from support.servers import Process, answers
+from support.servers import Process, answers, skip_on_windows
 
 COMMAND = [sys.executable, "-m", "gunicorn", "--no-control-socket", "-b", "127.0.0.1:0"]
 
@@ -13,6 +13,7 @@ class Gunicorn(Process):
     """Listening at `url`. Nothing has called it yet."""
 
     def __init__(self, folder, *arguments, **environment):
+        skip_on_windows("gunicorn")
         super().__init__(folder, [*COMMAND, *arguments], **environment)
         self.url = self.wait_until(lambda: re.search(r"http://[\d.:]+", self.log))[0]
 

@@ -9,7 +9,6 @@ The reader starts in a clone that has a .venv. Only the ports differ from those 
 """
 
 import os
-import pty
 import re
 import select
 import shutil
@@ -17,7 +16,15 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
-from support.servers import NO_MODEL, ROOT, Process, answers, clean_environment, free_port
+from support.servers import (
+    NO_MODEL,
+    ROOT,
+    Process,
+    answers,
+    clean_environment,
+    free_port,
+    skip_on_windows,
+)
 
 BLOCK = re.compile(r"^(<!-- [^\n]*-->\n)?```(\w+)(?: title=\"(.*?)\")?\n(.*?)^```\n", re.M | re.S)
 STARTS_A_SERVER = re.compile(r"flask-a2a serve|python (plain_echo|receiver)\.py$", re.M)
@@ -33,7 +40,7 @@ class Terminal(ExitStack):
     def __init__(self, folder):
         super().__init__()
         self._pasted = folder.parent / "pasted.sh"
-        self._screen, device = pty.openpty()
+        self._screen, device = os.openpty()
         self.callback(os.close, self._screen)
         self.callback(os.close, device)
         self._device = os.ttyname(device)
@@ -68,6 +75,7 @@ class Terminal(ExitStack):
 
 class Reader(ExitStack):
     def __init__(self, folder, ports=()):
+        skip_on_windows("bash on a terminal")
         super().__init__()
         self.ports = {shown: str(free_port()) for shown in ("8000", "9000")} | dict(ports)
         self.servers = {}

@@ -22,6 +22,13 @@ COMMAND = [sys.executable, "-m", "flask_a2a"]
 # Blank and not absent, because a .env fills in only what is absent.
 NO_MODEL = {"OPENAI_API_KEY": "", "OPENAI_BASE_URL": ""}
 PORT_STEPS = itertools.count(os.getpid() * 97)
+IS_WINDOWS = sys.platform == "win32"
+GUNICORNS_FLAGS = {"--workers", "--gevent", "--grpc-port", "--reload"}
+
+
+def skip_on_windows(lacking):
+    if IS_WINDOWS:
+        pytest.skip(f"Windows has no {lacking}")
 
 
 def slow(*values):
@@ -87,7 +94,7 @@ class Process:
 
     @property
     def log(self):
-        return Path(self._log_path).read_text()
+        return Path(self._log_path).read_text("utf-8", "replace")
 
     def wait_until(self, condition, seconds=60):
         def holds():
@@ -101,13 +108,14 @@ class Process:
             raise
 
     def signal_group(self, number):
+        skip_on_windows("signals for a group of processes")
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, number)
 
     def stop(self):
         """kill -9, of the process and all of its workers."""
         if self.process.returncode is None:
-            self.signal_group(signal.SIGKILL)
+            self.process.kill() if IS_WINDOWS else self.signal_group(signal.SIGKILL)
             self.process.wait()
 
     def __enter__(self):
@@ -121,6 +129,8 @@ class Server(Process):
     """`flask-a2a serve`, ready to answer at `url`."""
 
     def __init__(self, folder, *arguments, command=COMMAND, **environment):
+        if GUNICORNS_FLAGS & set(arguments):
+            skip_on_windows("gunicorn")
         port = [] if "--port" in arguments else ["--port", "0"]
         super().__init__(folder, [*command, "serve", *arguments, *port], **environment)
         self.url = self.wait_until(lambda: re.search(r": (http://[\d.]+:\d+)", self.log))[1]

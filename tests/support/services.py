@@ -1,7 +1,6 @@
 """Throwaway PostgreSQL, PgBouncer, Redis and nginx on loopback, from the installed programs."""
 
 import os
-import pwd
 import re
 import shutil
 import signal
@@ -13,7 +12,7 @@ from pathlib import Path
 
 import psycopg
 
-from support.servers import ROOT, eventually, free_port, program
+from support.servers import ROOT, eventually, free_port, program, skip_on_windows
 
 # Every URL here holds it, so any test can check that no log does.
 PASSWORD = "s3cret-of-a-service"
@@ -22,9 +21,12 @@ PASSWORD = "s3cret-of-a-service"
 class Service:
     """A server that keeps its port and its files when it is stopped and started again."""
 
-    stop_signal = signal.SIGTERM
+    stop_signal = "SIGTERM"
 
     def __init__(self, port=None):
+        skip_on_windows("such server")
+        import pwd
+
         self.port = port or free_port()
         self.process = None
         # Not under pytest's folder, which only its owner can enter.
@@ -51,7 +53,7 @@ class Service:
 
     def stop(self):
         if self.process:
-            self.process.send_signal(self.stop_signal)
+            self.process.send_signal(signal.Signals[self.stop_signal])
             self.process.wait()
 
     def __enter__(self):
@@ -69,7 +71,7 @@ class Service:
 
 class PostgreSQL(Service):
     # An immediate shutdown, so each start after the first is a recovery from a crash.
-    stop_signal = signal.SIGQUIT
+    stop_signal = "SIGQUIT"
 
     def __init__(self, port=None, fsync="off"):
         super().__init__(port)
@@ -133,7 +135,7 @@ class PgBouncer(Service):
 class Redis(Service):
     """Saves nothing, so a restart loses every message."""
 
-    stop_signal = signal.SIGKILL
+    stop_signal = "SIGKILL"
 
     @property
     def url(self):

@@ -267,9 +267,7 @@ def call(turn):
 
 
 @external
-@pytest.mark.parametrize(
-    ("stop", "linger"), [(signal.SIGTERM, "60"), (signal.SIGINT, "0"), (signal.SIGKILL, "0")]
-)
+@pytest.mark.parametrize(("stop", "linger"), [("SIGTERM", "60"), ("SIGINT", "0"), ("SIGKILL", "0")])
 def test_no_child_outlives_the_agent(serve, stop, linger):
     options = f"command={TOOL_SERVER}, env={{'LINGER': '{linger}'}}"
     Path("caller.py").write_text(AGENT.format(options))
@@ -277,7 +275,7 @@ def test_no_child_outlives_the_agent(serve, stop, linger):
     task = discover(server.url).send("go", timeout=40)
     assert task.state == "completed", server.log
     assert is_running(task.data["pid"])
-    server.signal_group(stop)
+    server.signal_group(signal.Signals[stop])
     eventually(lambda: not is_running(task.data["pid"]), seconds=15)
     assert "Traceback" not in server.log
 
