@@ -50,6 +50,9 @@ def test_an_installed_package_works_in_an_empty_folder(clone, tmp_path, tmp_path
     [packages] = environment.glob("lib/*/site-packages")
     assert not {"agents", "clients", "common"} & {path.name for path in packages.iterdir()}
 
+    assert run(*command, "demo").endswith("Total: 1886.75 USD\n")
+    assert list(tmp_path.iterdir()) == []
+
     with Server(tmp_path, command=command) as server:
         assert text(Caller(f"{server.url}/math").send("1, 2")).endswith("The sum is: 3")
         assert "<html" in requests.get(f"{server.url}/echo", headers={"Accept": "text/html"}).text

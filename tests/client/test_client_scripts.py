@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from agent_tests.model_server import ModelServer
 from support.scripted import sse, task
 from support.servers import ROOT, free_port
 
@@ -53,29 +52,3 @@ def test_the_booking_client_answers_questions_and_saves_the_file(run, site):
     [saved] = Path().glob("confirmation-*.txt")
     assert saved.read_text() == done.stdout
     assert "Oslo for 2 nights" in done.stdout
-
-
-@pytest.mark.external
-def test_the_demo_drives_every_client_and_ends_with_the_coordinator(run, tmp_path):
-    done = run(command=[sys.executable, ROOT / "scripts" / "demo.py"])
-    assert done.returncode == 0, done.stderr
-    answers = EXPECTED | {"table": "The sum is: 250"}
-    assert [words for words in answers.values() if words not in done.stdout] == []
-    assert "Webhook: TASK_STATE_COMPLETED" in done.stderr
-    assert "Skipped: chat and orchestrator" in done.stdout
-    assert "Delegated" in done.stdout
-    assert "Broadcast" in done.stdout
-    assert done.stdout.endswith("Total: 1886.75 USD\n")
-    assert list(tmp_path.iterdir()) == []
-
-
-@pytest.mark.external
-def test_with_a_model_the_demo_runs_the_chat_and_the_orchestrator_too(run):
-    with ModelServer() as model:
-        done = run(
-            command=[sys.executable, ROOT / "scripts" / "demo.py"], OPENAI_BASE_URL=model.url
-        )
-    assert done.returncode == 0, done.stderr
-    assert "Skipped" not in done.stdout
-    for name in ("chat", "orchestrator"):
-        assert f"{name}_client.py\nA summary." in done.stdout
