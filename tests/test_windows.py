@@ -59,8 +59,8 @@ def test_the_printed_command_works_when_pasted_into_cmd(serve):
 
 
 def test_a_word_that_a_shell_would_act_on_is_quoted_for_powershell():
-    words = ["send", "$12.50", "it's; ‘so’", "a & b", ""]
-    assert shell_command(words) == "send '$12.50' 'it''s; ‘‘so’’' 'a & b' \"\""
+    words = ["send", "$12.50", "it's; ‘so’", "a & b", "a b"]
+    assert shell_command(words) == "send '$12.50' 'it''s; ‘‘so’’' 'a & b' \"a b\""
 
 
 @pytest.mark.parametrize("key", ["SIGINT", "SIGBREAK"])
