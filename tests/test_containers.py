@@ -17,7 +17,7 @@ from support.wire import Caller, state, text
 
 pytestmark = [pytest.mark.external, pytest.mark.timeout(1200)]
 
-PAGE = (ROOT / "docs" / "deployment.md").read_text()
+PAGE = (ROOT / "docs" / "deployment.md").read_text("utf-8")
 FILES = {block[3]: block[4] for block in BLOCK.finditer(PAGE)}
 SETTINGS = {"A2A_TOKENS": "alice:secret", "A2A_PUBLIC_URL": "https://agent.example.com"}
 

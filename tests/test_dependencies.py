@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from support.servers import ROOT
 
 tomllib = pytest.importorskip("tomllib", reason="It is new in Python 3.11.")
-PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
 # The files that may import each extra's packages, by how their paths in flask_a2a start.
 USERS_OF_EXTRAS = {
@@ -26,7 +26,7 @@ USERS_OF_EXTRAS = {
 
 
 def imports_in(file):
-    for node in ast.walk(ast.parse(file.read_text())):
+    for node in ast.walk(ast.parse(file.read_text("utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and not node.level:

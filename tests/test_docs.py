@@ -36,7 +36,7 @@ def tutorials_model(server):
 )
 def test_following_a_page_gives_the_replies_that_it_shows(tmp_path, name):
     program("curl")
-    page = (ROOT / f"{name}.md").read_text()
+    page = (ROOT / f"{name}.md").read_text("utf-8")
     with ModelServer() as model, Reader(tmp_path, {"11434": str(model.server_port)}) as reader:
         model.answer = lambda prompt: tutorials_model(model)
         assert reader.follow(page) == len(re.findall(r"```\n```(json|text)", page)) > 0
@@ -57,19 +57,19 @@ def test_a_page_that_misleads_its_reader_is_caught(tmp_path, page):
 
 
 def test_the_readme_shows_the_real_echo_agent():
-    source = (ROOT / "agents" / "echo_agent.py").read_text()
-    assert source[source.index("from flask_a2a") :] in (ROOT / "README.md").read_text()
+    source = (ROOT / "agents" / "echo_agent.py").read_text("utf-8")
+    assert source[source.index("from flask_a2a") :] in (ROOT / "README.md").read_text("utf-8")
 
 
 def test_the_readmes_typed_skill_works(tmp_path):
-    blocks = BLOCK.finditer((ROOT / "README.md").read_text())
+    blocks = BLOCK.finditer((ROOT / "README.md").read_text("utf-8"))
     (tmp_path / "tip.py").write_text(next(each[4] for each in blocks if each[3] == "tip_agent.py"))
     with connect(runpy.run_path("tip.py")["app"]) as agent:
         assert agent.send("40", task=agent.send("percent: 10")).text == "Leave 4.00."
 
 
 def test_the_authoring_pages_skill_asks_and_remembers(tmp_path):
-    blocks = BLOCK.finditer((ROOT / "docs" / "authoring.md").read_text())
+    blocks = BLOCK.finditer((ROOT / "docs" / "authoring.md").read_text("utf-8"))
     (tmp_path / "tea.py").write_text(next(each[4] for each in blocks if each[3] == "tea_agent.py"))
     with connect(runpy.run_path("tea.py")["app"]) as agent:
         assert agent.send("iced", task=agent.send("green tea")).text == "One iced green tea."
@@ -77,7 +77,7 @@ def test_the_authoring_pages_skill_asks_and_remembers(tmp_path):
 
 def test_the_journal_pages_skill_asks_and_pays(tmp_path):
     (tmp_path / "shop.py").write_text(
-        next(BLOCK.finditer((ROOT / "docs/journal.md").read_text()))[4]
+        next(BLOCK.finditer((ROOT / "docs/journal.md").read_text("utf-8")))[4]
     )
     with connect(runpy.run_path("shop.py")["app"]) as agent:
         assert agent.send("yes", task=agent.send("A1")).text == "Refunded A1."
@@ -85,7 +85,7 @@ def test_the_journal_pages_skill_asks_and_pays(tmp_path):
 
 def test_each_example_of_a_bundled_agent_gets_the_answer_that_is_shown(serve):
     row = r"^\| \[?(\w+)\S* \| \d+ \| `\w+` \| `(.*)` \| `(.*)` \|$"
-    examples = re.findall(row, (ROOT / "docs" / "agents.md").read_text(), re.M)
+    examples = re.findall(row, (ROOT / "docs" / "agents.md").read_text("utf-8"), re.M)
     assert len(examples) == 8
     url = serve().url
     for name, sent, answer in examples:
@@ -93,36 +93,42 @@ def test_each_example_of_a_bundled_agent_gets_the_answer_that_is_shown(serve):
 
 
 def test_the_settings_page_lists_each_setting_and_no_other():
-    documented = set(re.findall(r"`(A2A_\w+)`", (ROOT / "docs" / "settings.md").read_text()))
+    documented = set(re.findall(r"`(A2A_\w+)`", (ROOT / "docs" / "settings.md").read_text("utf-8")))
     assert documented == {f"A2A_{name.upper()}" for name in Settings.model_fields}
 
 
 def test_each_refusal_under_troubleshooting_is_in_the_source():
-    page = (ROOT / "docs" / "troubleshooting.md").read_text().split("## A request is refused")[1]
+    page = (
+        (ROOT / "docs" / "troubleshooting.md")
+        .read_text("utf-8")
+        .split("## A request is refused")[1]
+    )
     files = [*ROOT.glob("common/**/*.py"), *ROOT.glob("agents/*.py")]
-    source = re.sub(r'"\s+f?"', "", "".join(path.read_text() for path in files))
+    source = re.sub(r'"\s+f?"', "", "".join(path.read_text("utf-8") for path in files))
     quoted = re.findall(r"^\| (?:-?\d+ \| )?`([^`]+)` \|", page, re.M)
     assert quoted
     assert [words for words in quoted if words not in source] == []
 
 
 def test_troubleshooting_covers_each_notice_of_the_server():
-    quoted = re.findall(r"^\| `([^`]+)` \|", (ROOT / "docs/troubleshooting.md").read_text(), re.M)
+    quoted = re.findall(
+        r"^\| `([^`]+)` \|", (ROOT / "docs/troubleshooting.md").read_text("utf-8"), re.M
+    )
     said = [words for name, words in vars(notices).items() if name.isupper() and name[0] != "_"]
     assert [each for each in said if not any(words in each for words in quoted)] == []
 
 
 def test_no_command_has_a_variable_that_zsh_would_misread():
     """To zsh, the ":c" of "$TASK:cancel" is a modifier. "${TASK}:cancel" is safe."""
-    commands = [each[4] for page in PAGES for each in BLOCK.finditer(page.read_text())]
+    commands = [each[4] for page in PAGES for each in BLOCK.finditer(page.read_text("utf-8"))]
     assert re.findall(r"\$[A-Z_]+:[a-zA-Z]", "".join(commands)) == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_each_link_leads_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]

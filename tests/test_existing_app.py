@@ -156,7 +156,7 @@ def test_a_keyword_beats_the_config_which_beats_the_environment(make_a2a):
 
 
 def test_the_shop_in_the_docs_works(tmp_path):
-    page = (ROOT / "docs" / "existing-app.md").read_text()
+    page = (ROOT / "docs" / "existing-app.md").read_text("utf-8")
     [source] = [block[4] for block in BLOCK.finditer(page) if block[3] == "shop.py"]
     Path("shop.py").write_text(source)
     os.environ["FLASK_SECRET_KEY"] = "test"

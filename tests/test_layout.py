@@ -9,7 +9,7 @@ from support.pages import BLOCK
 from support.replies import sending
 from support.servers import ROOT
 
-ARCHITECTURE = (ROOT / "docs" / "architecture.md").read_text()
+ARCHITECTURE = (ROOT / "docs" / "architecture.md").read_text("utf-8")
 
 
 def test_importing_the_core_loads_nothing_above_it():

@@ -11,7 +11,7 @@ import requests
 from flask_a2a.settings import SettingError
 from support.gunicorn import COMMAND as GUNICORN
 from support.gunicorn import Gunicorn
-from support.servers import COMMAND, LAB, Process, clean_environment, slow
+from support.servers import COMMAND, LAB, Process, clean_environment, skip_on_windows, slow
 
 ENV_FILE = "# Mine\nA2A_TOKENS=alice:one,bob:two\nA2A_KEEP_TASKS=5000\n"
 
@@ -103,6 +103,8 @@ def test_a_broker_with_no_queue_is_refused_since_it_could_take_no_task(make_agen
 
 @pytest.mark.parametrize("name", ["A2A_TOKEN", "a2a_tokens", "A2A_TOKNES", "A2A_AUTH_CALBACK"])
 def test_a_misspelt_name_stops_the_start_if_it_would_leave_the_agent_open(make_agent, name):
+    if name.islower():
+        skip_on_windows("lower case in its environment")
     os.environ[name] = "alice:hunter2"
     with pytest.raises(SettingError, match=f"{name} is not a setting. Did you mean A2A_"):
         make_agent()
@@ -192,7 +194,7 @@ def test_a_second_program_with_the_same_name_and_the_default_store_does_not_star
     first, second = write_agent(Path("first.py")), write_agent(Path("second.py"))
     running = [serve(first, "echo"), serve(first)]
     running.pop(0).stop()
-    assert f"The other is running from {str(first)!r}" in refusal_to_start(way, second)
+    assert f"The other is running from {os.path.normcase(first)!r}" in refusal_to_start(way, second)
     serve("echo")
     serve(second, A2A_DATABASE_URL="sqlite:///a2a-tasks.db")
     running[0].stop()
@@ -200,6 +202,7 @@ def test_a_second_program_with_the_same_name_and_the_default_store_does_not_star
 
 
 def test_the_next_version_behind_a_link_is_the_same_program(serve):
+    skip_on_windows("links for an ordinary user")
     link = Path("current").absolute()
     for version in ("first", "second"):
         link.unlink(missing_ok=True)
@@ -237,6 +240,8 @@ JWT = {"A2A_JWKS_URL": "http://{}", "A2A_JWT_ISSUER": "i", "A2A_JWT_AUDIENCE": "
     ],
 )
 def test_a_missing_extra_is_named_with_its_install_command(module, extra, environment, taken_port):
+    if extra == "gevent":
+        skip_on_windows("gunicorn")
     without = f"import sys; sys.modules[{module!r}] = None; from flask_a2a.cli import main; main()"
     flags = ["--port", taken_port, *(["--gevent"] if extra == "gevent" else [])]
     filled = {name: value.format(f"127.0.0.1:{taken_port}") for name, value in environment.items()}

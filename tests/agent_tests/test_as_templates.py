@@ -52,7 +52,7 @@ def test_an_agent_from_each_template_serves_and_answers_its_examples(serve):
 
 @pytest.mark.parametrize("name", sorted(FILES))
 def test_an_agent_imports_only_the_packages_public_names(name):
-    nodes = list(ast.walk(ast.parse(FILES[name].read_text())))
+    nodes = list(ast.walk(ast.parse(FILES[name].read_text("utf-8"))))
     modules = {each.name for node in nodes if isinstance(node, ast.Import) for each in node.names}
     modules |= {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     others = {each for each in modules if each.split(".")[0] not in sys.stdlib_module_names}

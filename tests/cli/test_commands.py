@@ -82,6 +82,7 @@ def test_an_agent_that_is_down_exits_3(run):
 
 
 def test_curl_commands_work_when_pasted_and_hold_no_secret(run, serve):
+    skip_on_windows("sh")
     url = serve("echo", A2A_TOKENS=f"ada:{SECRET}").url
     assert run("send", url, "hi").returncode == 4
     text = 'it\'s $HOME `id` "é"\n\x9b'
@@ -98,6 +99,7 @@ def test_curl_commands_work_when_pasted_and_hold_no_secret(run, serve):
 
 
 def test_a_curl_command_with_a_large_body_works_too(run, lab):
+    skip_on_windows("sh")
     shown = run("send", lab, "-", "--curl", input="x" * 200_000).stderr
     assert "x" * 200_000 in run(command=["sh"], input=shown).stdout
 
@@ -114,6 +116,7 @@ def test_json_output_is_the_whole_task(run, lab):
 
 
 def test_files_get_safe_names_and_overwrite_nothing(run, scripted, tmp_path):
+    skip_on_windows("links for an ordinary user")
     names = ["../../up.txt", "C:\\dir\\kept.txt", ".bashrc", "-rf", "..", "a\x1b\nb", "link"]
     files = [{"raw": "bmV3", "filename": name} for name in [*names, "世" * 300 + ".txt"]]
     Path("kept.txt").write_text("old")

@@ -270,7 +270,7 @@ def test_a_call_that_times_out_is_canceled(site):
 
 @external
 def test_the_hosts_json_in_the_docs_works_and_an_agent_that_goes_down_is_named(serve):
-    page = (ROOT / "docs" / "mcp.md").read_text()
+    page = (ROOT / "docs" / "mcp.md").read_text("utf-8")
     shown = next(block[4] for block in BLOCK.finditer(page) if block[2] == "json")
     server = serve("loan", "math", "booking")
     entry = json.loads(shown.replace("http://127.0.0.1:8000", server.url))["mcpServers"]["agents"]

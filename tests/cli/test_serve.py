@@ -14,7 +14,16 @@ import pytest
 import requests
 
 from support.gunicorn import workers_of
-from support.servers import COMMAND, LAB, ROOT, Process, answers, free_port, program
+from support.servers import (
+    COMMAND,
+    LAB,
+    ROOT,
+    Process,
+    answers,
+    free_port,
+    program,
+    skip_on_windows,
+)
 from support.wire import Caller, said, state, text
 
 
@@ -29,6 +38,7 @@ def refusal(*arguments):
 
 @pytest.mark.parametrize("versions", ["1.0,0.3,0.1", "0.3", "0.1"])
 def test_each_printed_curl_command_works_when_pasted(serve, versions):
+    skip_on_windows("sh")
     program("curl")
     server = serve("echo", "math", A2A_VERSIONS=versions)
     commands = re.findall(r"^  (curl .*)$", server.log, re.MULTILINE)
@@ -118,6 +128,8 @@ def test_ctrl_c_stops_promptly_with_streams_open(serve, flags):
     ],
 )
 def test_an_agent_is_an_ordinary_flask_app(tmp_path, command):
+    if "gunicorn" in command:
+        skip_on_windows("gunicorn")
     port = free_port()
     words = [word.format(agents=ROOT / "agents", port=port) for word in command.split()]
     url = f"http://127.0.0.1:{port}"
@@ -142,6 +154,7 @@ def test_a_stream_that_is_quiet_for_longer_than_gunicorns_timeout_stays_open(ser
 
 def test_ctrl_c_stops_promptly_even_while_a_request_is_being_handed_to_a_thread(serve, tmp_path):
     """The skill takes the lock that gunicorn holds at that moment."""
+    skip_on_windows("gunicorn")
     source = (ROOT / "agents" / "echo_agent.py").read_text()
     (tmp_path / "holder.py").write_text(f"{source}{HOLDS_THE_POOL}")
     server = serve("holder.py")
@@ -162,6 +175,7 @@ def hold(turn):
 
 
 def test_ctrl_c_stops_a_worker_that_does_not_hear_it(serve):
+    skip_on_windows("gunicorn")
     server = serve("echo")
     server.signal_group(signal.SIGSTOP)
     server.process.send_signal(signal.SIGCONT)  # The master alone.

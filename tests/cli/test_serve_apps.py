@@ -10,7 +10,14 @@ import requests
 
 from support.deployments import deploy
 from support.gunicorn import workers_of
-from support.servers import COMMAND, Process, eventually, free_port
+from support.servers import (
+    COMMAND,
+    GUNICORNS_FLAGS,
+    Process,
+    eventually,
+    free_port,
+    skip_on_windows,
+)
 from support.wire import Caller, Refused, text
 
 TICKING = """
@@ -84,6 +91,7 @@ def project(tmp_path):
     ],
 )
 def test_only_the_workers_import_the_app_so_its_threads_live(serve, tmp_path, arguments, name):
+    skip_on_windows("gunicorn")
     server = serve(*arguments)
     assert text(Caller(server.url).send("hi")) == f"{name} True"
 
@@ -132,6 +140,8 @@ def test_the_worker_command_runs_the_skills_of_each_agent_in_an_app(tmp_path):
     ],
 )
 def test_an_app_that_cannot_be_served_is_told_once_and_briefly(arguments, code, cause):
+    if GUNICORNS_FLAGS & set(arguments.split()):
+        skip_on_windows("gunicorn")
     command = [*COMMAND, "serve", *arguments.split(), "--port", "0"]
     ended = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (ended.returncode, ended.stdout, ended.stderr.count(cause)) == (code, "", 1)
@@ -149,6 +159,7 @@ def test_a_signal_stops_an_import_that_hangs(tmp_path, number):
 
 
 def test_an_apps_own_signal_handler_does_not_keep_the_server_from_stopping(serve, tmp_path):
+    skip_on_windows("gunicorn")
     handler = "import signal; signal.signal(signal.SIGTERM, lambda *_: None)"
     (tmp_path / "greeter.py").write_text(handler + GREETER)
     server = serve("greeter.py")
@@ -157,6 +168,7 @@ def test_an_apps_own_signal_handler_does_not_keep_the_server_from_stopping(serve
 
 
 def test_the_server_stops_if_a_later_worker_cannot_import_the_app(serve, tmp_path):
+    skip_on_windows("gunicorn")
     server = serve("greeter.py")
     (tmp_path / "greeter.py").write_text("raise SystemExit('I need a key.')")
     server.process.send_signal(signal.SIGHUP)
@@ -193,6 +205,7 @@ def test_reload_follows_each_change_and_outlives_a_syntax_error(serve, tmp_path,
 
 
 def test_reload_waits_for_a_file_that_is_broken_from_the_start(tmp_path):
+    skip_on_windows("gunicorn")
     (tmp_path / "greeter.py").write_text("def broken(:")
     port = free_port()
     with Process(tmp_path, [*COMMAND, "serve", "greeter.py", "--reload", "--port", port]) as server:

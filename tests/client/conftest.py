@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -47,7 +48,10 @@ def run():
             done = CliRunner().invoke(
                 main, list(map(str, arguments)), input, catch_exceptions=False
             )
-            output = done.stdout_bytes.decode(), done.stderr_bytes.decode()
+            output = (
+                done.stdout_bytes.decode(),
+                done.stderr_bytes.decode().replace(os.linesep, "\n"),
+            )
             return subprocess.CompletedProcess(arguments, done.exit_code, *output)
         return subprocess.run(
             [*command, *map(str, arguments)],

@@ -11,7 +11,7 @@ import pytest
 
 from flask_a2a import Unreachable, discover
 from support.scripted import Raw, in_turn, task
-from support.servers import eventually
+from support.servers import eventually, skip_on_windows
 
 DONE = task("COMPLETED", "yes")
 
@@ -34,6 +34,7 @@ def test_one_connection_serves_the_card_and_many_calls(server):
 
 
 def test_a_connection_that_the_server_closed_fails_no_send(server):
+    skip_on_windows("shutdown that wakes a thread which reads")
     agent = discover(server.url)
     server.connections[0].shutdown(socket.SHUT_RDWR)
     eventually(lambda: not still_open(server))

@@ -329,7 +329,7 @@ def test_what_an_agent_shows_before_a_question_comes_with_it_once(parent, make_a
 
 
 def test_the_example_in_the_docs_keeps_its_task_while_the_other_agent_is_down(hotel, tmp_path):
-    source = next(BLOCK.finditer((ROOT / "docs" / "delegation.md").read_text()))[4]
+    source = next(BLOCK.finditer((ROOT / "docs" / "delegation.md").read_text("utf-8")))[4]
     (tmp_path / "concierge.py").write_text(source.replace("http://127.0.0.1:5003", hotel.url))
     with connect(runpy.run_path("concierge.py")["app"]) as agent:
         asked = agent.send("Tokyo")

@@ -9,7 +9,7 @@ import requests
 from simple_websocket import Client, ConnectionClosed, ConnectionError
 
 from support.replies import events_of, rpc, sending
-from support.servers import LAB, ROOT, Server, eventually
+from support.servers import LAB, ROOT, Server, eventually, skip_on_windows
 from support.wire import Caller, state, text, unwrap
 
 SECRETS = {name: {"Authorization": f"Bearer {name}-secret"} for name in ("ada", "bob")}
@@ -177,6 +177,7 @@ def changes(socket, count):
 
 
 def test_the_websocket_tells_each_change_of_status_from_the_moment_it_connects(server):
+    skip_on_windows("WebSocket under serve")
     Caller(server.url).send("before")
     with notifications(server.url) as socket:
         first = start(server.url, "hi")
@@ -188,6 +189,7 @@ def test_the_websocket_tells_each_change_of_status_from_the_moment_it_connects(s
 
 
 def test_the_websocket_needs_credentials_and_tells_of_the_callers_tasks_alone(serve):
+    skip_on_windows("WebSocket under serve")
     url = serve(LAB, A2A_TOKENS="ada:ada-secret,bob:bob-secret").url
     with pytest.raises(ConnectionError, match="401"):
         notifications(url)

@@ -54,7 +54,7 @@ def test_the_same_0_1_request_gets_the_tutorials_reply_twice_in_a_row(url):
 
 def test_the_readmes_curl_gets_its_answer(url):
     program("curl")
-    blocks = BLOCK.finditer((ROOT / "README.md").read_text())
+    blocks = BLOCK.finditer((ROOT / "README.md").read_text("utf-8"))
     [command] = [each[4] for each in blocks if each[4].startswith("curl")]
     shown = subprocess.check_output(command.replace("http://127.0.0.1:8000/echo", url), shell=True)
     assert text(json.loads(shown)["result"]["task"]) == "Echo: hello a2a"

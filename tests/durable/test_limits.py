@@ -9,7 +9,7 @@ import pytest
 import requests
 
 from support.deployments import CELERY, STORES, deploy
-from support.servers import LAB, eventually, free_port
+from support.servers import LAB, MAX_DEPTH, eventually, free_port, skip_on_windows
 from support.wire import Caller, Refused, said, state, text
 
 MAX_BODY = 50_000
@@ -46,6 +46,7 @@ def test_a_body_may_reach_its_limit_and_no_more(caller, chunked, excess, status)
 
 @pytest.mark.parametrize("path", ["/", "/message:stream", "/a2a/stream", "/api/v1/tasks/send"])
 def test_a_body_over_the_limit_is_refused_before_any_of_it_is_sent(caller, path):
+    skip_on_windows("gunicorn")
     connection = http.client.HTTPConnection(caller.url.removeprefix("http://"), timeout=30)
     connection.request("POST", path, headers={"Content-Length": str(50 * 2**20)})
     assert connection.getresponse().status == 413
@@ -56,7 +57,7 @@ def test_a_body_over_the_limit_is_refused_before_any_of_it_is_sent(caller, path)
     ("parts", "limit"),
     [
         ([{"text": "a"}] * 1001, "limit of 1000"),
-        ([{"data": json.loads("[" * 100 + "]" * 100)}], "limit of 100 levels"),
+        ([{"data": json.loads("[" * 100 + "]" * 100)}], f"limit of {MAX_DEPTH} levels"),
     ],
 )
 def test_too_many_parts_or_too_deep_a_nest_is_refused(caller, parts, limit):
@@ -148,6 +149,7 @@ def test_one_users_tasks_purge_neither_anothers_task_nor_her_key(store, tmp_path
 
 
 def test_a_subscriber_whose_task_is_purged_under_it_is_told_so(tmp_path):
+    skip_on_windows("SIGSTOP")
     with deploy("sqlite", tmp_path, A2A_KEEP_TASKS=1) as lab:
         caller, stalled = Caller(lab.urls[0]), lab.servers[1]
         task_id = caller.send("Hello", skill="greet")["id"]

@@ -186,12 +186,12 @@ def cut_off_while_asking(serve, child, skill, stop):
     first = serve(AGENT, **settings)
     updates = discover(first.url).stream("open", skill=skill, metadata={"ask": "gated"})
     task_id = next(each for each in updates if "at the gate" in each.message).task_id
-    first.signal_group(stop)
+    first.signal_group(signal.Signals[stop])
     first.process.wait(30)
     return task_id, Caller(serve(AGENT, **settings).url)
 
 
-@pytest.mark.parametrize("stop", slow(signal.SIGKILL, signal.SIGTERM))
+@pytest.mark.parametrize("stop", slow("SIGKILL", "SIGTERM"))
 def test_a_resumed_ask_follows_the_task_that_it_had_started(serve, child, stop):
     task_id, caller = cut_off_while_asking(serve, child, "relay", stop)
     Path("open").touch()
@@ -210,7 +210,7 @@ def test_an_ask_that_died_before_it_had_the_id_starts_no_second_task(child, tmp_
 
 @external
 def test_a_task_that_is_lost_during_an_ask_cancels_the_other(serve, child):
-    task_id, caller = cut_off_while_asking(serve, child, "relay_without_resume", signal.SIGKILL)
+    task_id, caller = cut_off_while_asking(serve, child, "relay_without_resume", "SIGKILL")
     eventually(lambda: child.list()[0].state == "canceled")
     assert state(caller.get(task_id)) == "failed"
 

@@ -15,7 +15,7 @@ import requests
 
 from support.deployments import deploy
 from support.gunicorn import Gunicorn, workers_of
-from support.servers import LAB, eventually
+from support.servers import LAB, eventually, skip_on_windows
 from support.wire import Caller, Refused, said, state, text
 
 AGENT = LAB.with_name("slow_agent.py")
@@ -36,6 +36,7 @@ def under(*ways, also=()):
 @pytest.fixture
 def start(request, tmp_path):
     """Gives a caller, the process that runs its tasks, and the deployment that they are in."""
+    skip_on_windows("SIGTERM")
     way = request.param
     kind = {"worker": "celery", "gevent": "gevent"}.get(way, "sqlite")
 

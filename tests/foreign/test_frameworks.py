@@ -14,7 +14,7 @@ from support.servers import ROOT, Server, eventually
 
 pytestmark = pytest.mark.external
 
-PAGE = (ROOT / "docs" / "frameworks.md").read_text()
+PAGE = (ROOT / "docs" / "frameworks.md").read_text("utf-8")
 SOURCES = {block[3]: block[4] for block in BLOCK.finditer(PAGE) if block[3]}
 FRAMEWORKS = re.findall(r"`(\S+==[\d.]+)`", PAGE)
 OURS = re.findall(

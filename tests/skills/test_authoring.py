@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from flask_a2a import Agent, Failed, File, InputRequired
-from support.servers import eventually
+from support.servers import eventually, skip_on_windows
 from support.wire import Caller, said, state, text
 
 
@@ -204,6 +204,7 @@ def test_nothing_starts_at_import_and_the_store_is_its_owners_alone(make_agent):
     app.skill(lambda turn: "hi")
     assert not list(Path().iterdir())
     send(app)
+    skip_on_windows("modes for files")
     assert {stat.S_IMODE(path.stat().st_mode) for path in Path().iterdir()} == {0o600}
 
 
@@ -232,6 +233,7 @@ def test_an_authors_route_wins_whatever_its_variable_is_called(make_agent, varia
 
 @pytest.mark.timeout(60)
 def test_the_last_instant_of_a_sleep_always_ends(make_agent):
+    skip_on_windows("sleep as short as these")
     app = make_agent()
     app.skill(id="nap")(lambda turn: str({turn.sleep(n % 30 * 1e-7) for n in range(20_000)}))
     assert text(send(app)) == "{None}"

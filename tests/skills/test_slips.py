@@ -13,7 +13,7 @@ import pytest
 
 from flask_a2a import Failed, File, InputRequired, Rejected
 from support.replies import sending
-from support.servers import eventually
+from support.servers import eventually, skip_on_windows
 from support.wire import said, state, text
 
 AT_ONCE = {"configuration": {"returnImmediately": True}}
@@ -182,6 +182,7 @@ def test_a_queued_task_has_a_time_limit_that_can_be_set(make_agent):
 
 @pytest.mark.parametrize("replaced", [False, True])
 def test_a_deleted_store_gives_503_with_the_cause(make_agent, replaced):
+    skip_on_windows("way to delete an open file")
     app = make_agent()
     app.skill(id="echo")(lambda turn: turn.text)
     send(app)

@@ -23,6 +23,7 @@ COMMAND = [sys.executable, "-m", "flask_a2a"]
 NO_MODEL = {"OPENAI_API_KEY": "", "OPENAI_BASE_URL": ""}
 PORT_STEPS = itertools.count(os.getpid() * 97)
 IS_WINDOWS = sys.platform == "win32"
+MAX_DEPTH = 80 if IS_WINDOWS else 100
 GUNICORNS_FLAGS = {"--workers", "--gevent", "--grpc-port", "--reload"}
 
 

@@ -166,7 +166,7 @@ class Nginx(Service):
 
 
 def documented_site(url, node_urls):
-    site = re.search("```nginx(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.S)[1]
+    site = re.search("```nginx(.*?)```", (ROOT / "docs/deployment.md").read_text("utf-8"), re.S)[1]
     addresses = [each.split("/")[2] for each in (url, *node_urls)]
     ours = dict(zip(("8080", "8001", "8002"), addresses, strict=True))
     return re.sub(r"127\.0\.0\.1:(\d+)", lambda found: ours[found[1]], site)

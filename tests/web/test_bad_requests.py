@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support.servers import MAX_DEPTH
 from support.wire import VERSIONS, Caller
 
 MESSAGE = {"messageId": "1", "role": "ROLE_USER", "parts": [{"text": "hi"}]}
@@ -41,8 +42,8 @@ BAD = {
     "NaN": (sending(parts=[{"data": float("nan")}]), -32700, "NaN"),
     "an overflowing number": ('{"a": 1e999}', -32700, "1e999"),
     "half an emoji": (sending(parts=[{"text": "\ud83d"}]), -32700, "surrogate"),
-    "nesting past the limit": (nested(101), -32700, "limit of 100"),
-    "nesting past the stack": ("[" * 100_000, -32700, "limit of 100"),
+    "nesting past the limit": (nested(MAX_DEPTH + 1), -32700, f"limit of {MAX_DEPTH}"),
+    "nesting past the stack": ("[" * 100_000, -32700, f"limit of {MAX_DEPTH}"),
     "a batch": (f"[{sending()}]", -32600, "one request at a time"),
     "a string": ('"hi"', -32600, "JSON object"),
     "an object as id": ('{"jsonrpc": "2.0", "id": {}, "method": "GetTask"}', -32600, '"id"'),
@@ -121,9 +122,9 @@ def test_a_request_saved_by_a_windows_editor_is_read(client, encoding):
 
 
 def test_nesting_at_the_limit_is_stored_and_comes_back(client):
-    task_id = client.post("/", data=nested(100)).json["result"]["task"]["id"]
+    task_id = client.post("/", data=nested(MAX_DEPTH)).json["result"]["task"]["id"]
     stored = client.get(f"/tasks/{task_id}").json["history"][0]["parts"]
-    assert stored == json.loads(nested(100))["params"]["message"]["parts"]
+    assert stored == json.loads(nested(MAX_DEPTH))["params"]["message"]["parts"]
 
 
 def test_a_0_3_text_part_in_a_1_0_call_is_read_and_not_dropped(client):

@@ -13,7 +13,7 @@ import requests
 
 from flask_a2a.client.interface import DIALECTS
 from support.deployments import STORES, deploy
-from support.servers import free_port
+from support.servers import free_port, skip_on_windows
 from support.wire import Caller
 
 SEED = int(os.environ.get("FUZZ_SEED", 1))
@@ -172,6 +172,7 @@ def test_damaged_requests_on_every_route_never_crash(lab, lab_agent):
     ],
 )
 def test_broken_http_is_the_callers_fault(lab, request_text):
+    skip_on_windows("gunicorn")
     with socket.create_connection(("127.0.0.1", int(lab.urls[0].split(":")[2])), 30) as line:
         headers = {"Host": "localhost"} | lab.credentials
         lines = "".join(f"\r\n{name}: {value}" for name, value in headers.items())

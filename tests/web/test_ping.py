@@ -2,8 +2,11 @@
 
 import requests
 
+from support.servers import skip_on_windows
+
 
 def test_ping_needs_no_credentials_and_fails_when_health_does(make_agent, tmp_path):
+    skip_on_windows("way to delete an open file")
     client = make_agent(tokens="alice:secret").test_client()
     reply = client.get("/ping")
     assert (reply.status_code, reply.json) == (200, {"status": "Healthy"})

@@ -8,7 +8,7 @@ import requests
 import simple_websocket
 
 from support.deployments import STORES, deploy
-from support.servers import eventually, free_port
+from support.servers import eventually, free_port, skip_on_windows
 from support.services import PASSWORD
 from support.wire import VERSIONS, Caller, Refused, context_of, state, text
 
@@ -112,6 +112,7 @@ def test_two_users_may_each_have_a_task_of_the_same_name(lab):
 
 
 def test_the_websocket_tells_only_of_its_own_users_tasks(lab):
+    skip_on_windows("WebSocket under serve")
     url = f"{lab.urls[0].replace('http', 'ws')}/api/v1/notifications"
     socket, heard = simple_websocket.Client.connect(url, headers=BOB), []
 

@@ -18,7 +18,7 @@ from pydantic_core import PydanticSerializationError, core_schema, to_json
 
 Json = dict[str, Any]  # A JSON object.
 
-MAX_DEPTH = 100
+MAX_DEPTH = 80 if os.name == "nt" else 100  # On Windows, pydantic writes only 99 levels.
 _ID_KEY, _id_numbers = os.urandom(32), count()
 _last_id_time = 0
 

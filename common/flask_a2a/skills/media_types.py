@@ -9,7 +9,9 @@ from ..core.errors import Fault, ProtocolError, quoted
 from ..core.model import Part
 from .file import UNKNOWN_TYPES, bare_media_type, file_of, true_media_type
 
-ALSO_TEXT = re.compile(r"application/((x-)?(yaml|toml|json|xml|sql|sh|javascript)|.*\+(xml|json))")
+ALSO_TEXT = re.compile(
+    r"text/xml|application/((x-)?(yaml|toml|json|xml|sql|sh|javascript)|.*\+(xml|json))"
+)
 SPREADSHEET = re.compile("spreadsheet|ms-excel|apple.numbers")
 
 

@@ -33,7 +33,7 @@ from flask_a2a.settings import SettingError
 from flask_a2a.web.canonical_card import OBJECTS, signed_forms
 from support.gunicorn import Gunicorn
 from support.replies import rpc
-from support.servers import COMMAND, ROOT, clean_environment
+from support.servers import COMMAND, ROOT, clean_environment, skip_on_windows
 
 ADA = {"Authorization": "Bearer secret"}
 ODD_PARAMS = {"": 1, "e": ["", None, {}, [[]], 0, False], "🙂": 1e21, "\uffff": 1e-7, "n": 2.0}
@@ -223,7 +223,8 @@ def test_each_kind_of_key_signs_and_only_its_public_half_is_served(
 
 
 def test_a_key_saved_on_windows_in_the_home_folder_is_the_same_key(signer, key, monkeypatch):
-    monkeypatch.setenv("HOME", str(key.parent))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(key.parent))
     saved = b"\xef\xbb\xbf" + key.read_bytes().replace(b"\n", b"\r\n")
     key.with_name("saved.pem").write_bytes(saved)
     published = signer(signing_key="~/saved.pem").test_client().get(JWKS).json
@@ -245,6 +246,8 @@ def test_a_key_saved_on_windows_in_the_home_folder_is_the_same_key(signer, key, 
     ],
 )
 def test_a_key_that_cannot_sign_stops_the_start_with_the_cause(signer, tmp_path, command, cause):
+    if command.startswith("req"):
+        skip_on_windows("configuration for openssl")
     with pytest.raises(SettingError, match=f"A2A_SIGNING_KEY: .*{cause}"):
         signer(signing_key=openssl(command, tmp_path / "bad.pem"))
 

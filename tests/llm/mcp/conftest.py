@@ -20,8 +20,8 @@ def server_folder(transport, tmp_path_factory):
 def mcp_server(transport, server_folder):
     """An MCPServer for tool_server.py, over each transport in turn."""
     if transport == "stdio":
-        command = ["sh", "-c", 'cd "$0" && exec "$@"', server_folder, *TOOL_SERVER]
-        with closing(MCPServer(command=command, env={"GIVEN": "yes"})) as server:
+        environment = {"GIVEN": "yes", "FOLDER": str(server_folder)}
+        with closing(MCPServer(command=TOOL_SERVER, env=environment)) as server:
             yield server
     else:
         with HttpToolServer(server_folder, TOKEN="secret", GIVEN="yes") as process:

@@ -82,7 +82,7 @@ def test_a_name_in_only_that_the_server_lacks_fails_with_those_it_has(chat_with_
 
 @pytest.mark.external
 def test_the_agent_in_the_docs_works(model, monkeypatch):
-    blocks = BLOCK.finditer((ROOT / "docs" / "mcp.md").read_text())
+    blocks = BLOCK.finditer((ROOT / "docs" / "mcp.md").read_text("utf-8"))
     source = next(block[4] for block in blocks if block[3] == "tools_agent.py")
     Path("tools_agent.py").write_text(source)
     shutil.copy(TOOL_SERVER[1], "tool_server.py")

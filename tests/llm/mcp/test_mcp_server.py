@@ -158,8 +158,8 @@ def test_progress_and_a_cancel_pass_through(caller_of, mcp_server, server_folder
     ("options", "words"),
     [
         ({"url": "http://ada:secret@127.0.0.1:{}/secret?key=secret"}, "127.0.0.1:{} cannot be"),
-        ({"command": ["/no/such-program", "secret"]}, "such-program cannot be started (No such"),
-        ({"command": ["true", "secret"]}, "true closed the connection."),
+        ({"command": ["/no/such-program", "secret"]}, "such-program cannot be started ("),
+        ({"command": [sys.executable, "-c", "", "secret"]}, " closed the connection."),
     ],
 )
 def test_a_server_that_is_down_is_named_without_its_secrets(caller_of, caplog, options, words):
@@ -172,8 +172,8 @@ def test_a_server_that_is_down_is_named_without_its_secrets(caller_of, caplog, o
 
 def test_a_server_that_says_nothing_is_given_up_on(caller_of, monkeypatch):
     monkeypatch.setattr("flask_a2a.llm.mcp_session.TIMEOUT", 0.2)
-    task = caller_of(MCPServer(command=["sh", "-c", "cat >/dev/null; :"])).send("list")
-    assert task.message == "The MCP server sh did not answer in 0.2 s."
+    task = caller_of(MCPServer(command=[sys.executable, "-c", "open(0).read()"])).send("list")
+    assert task.message == f"The MCP server {Path(sys.executable).name} did not answer in 0.2 s."
 
 
 @pytest.mark.parametrize(
@@ -208,7 +208,7 @@ def test_making_one_loads_and_starts_nothing():
         "import sys; from flask_a2a.llm.mcp import MCPServer; import flask_a2a.cli.mcp; "
         "MCPServer(command=['touch', 'started']); print('mcp' in sys.modules)"
     )
-    assert subprocess.check_output([sys.executable, "-c", script]) == b"False\n"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
     assert not Path("started").exists()
 
 

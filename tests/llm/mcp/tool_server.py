@@ -100,5 +100,6 @@ if sys.argv[1:]:
     app = server.streamable_http_app()
     uvicorn.run(guarded, host="127.0.0.1", port=int(sys.argv[1]), log_level="warning")
 else:
+    os.chdir(os.getenv("FOLDER", "."))
     server.run()
     time.sleep(float(os.getenv("LINGER", "0")))
