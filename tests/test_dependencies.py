@@ -8,7 +8,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from support.servers import ROOT
+from support.servers import ROOT, skip_on_windows
 
 tomllib = pytest.importorskip("tomllib", reason="It is new in Python 3.11.")
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
@@ -57,6 +57,7 @@ def declared_for(file):
 
 
 def test_each_import_is_declared_for_all_or_in_the_extra_that_its_file_needs():
+    skip_on_windows("gunicorn")
     packages, needs_nothing = packages_by_module(), {*sys.stdlib_module_names, "flask_a2a"}
     undeclared = [
         f"{file.relative_to(ROOT)} imports {name}"

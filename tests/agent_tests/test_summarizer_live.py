@@ -30,9 +30,9 @@ def settings(pytestconfig):
 
 @pytest.fixture(scope="module")
 def summarizer(settings, tmp_path_factory):
-    folder, source = tmp_path_factory.mktemp("live"), SUMMARIZER.read_text()
+    folder, source = tmp_path_factory.mktemp("live"), SUMMARIZER.read_text("utf-8")
     # A very small model can ramble on for minutes, and then shortens nothing.
-    (folder / "brief.py").write_text(source.replace("Model()", "Model(max_tokens=40)"))
+    (folder / "brief.py").write_text(source.replace("Model()", "Model(max_tokens=40)"), "utf-8")
     # Pieces too big for any small window, so that the server has to refuse or cut one.
     limits = {"SUMMARIZER_PIECE_BYTES": 20_000, "A2A_TASK_TIMEOUT": SECONDS}
     with Server(folder, "brief.py", **limits, **settings) as server:
