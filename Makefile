@@ -3,12 +3,15 @@ BIN := .venv/bin
 # The tests start hundreds of processes, so those must be able to keep their bytecode.
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --dist worksteal
 PYTEST_MARKS ?= not live
+# Under Wine a process takes seconds to start, so this is only a part of the quick tests.
+WINDOWS_TESTS ?= tests/test_any_system.py tests/test_windows.py tests/test_connect.py tests/core \
+	tests/cli/test_demo.py tests/cli/test_new.py tests/skills/test_files.py tests/web/test_bad_requests.py
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate
 
-.PHONY: help demo serve test test-all test-live lint bench pins
+.PHONY: help demo serve test test-all test-live test-windows lint bench pins
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
 demo: .venv/installed ## Start the agents, drive each with its client, and stop them
 	@$(BIN)/flask-a2a demo
@@ -24,6 +27,9 @@ test-all: .venv/installed-dev ## Also run the slow tests, and those with other S
 
 test-live: .venv/installed-dev ## Test on the model that OPENAI_BASE_URL names
 	$(BIN)/pytest -m live
+
+test-windows: .venv/installed-dev ## Test on Windows Python, under Wine
+	tests/wine.sh -n 2 $(WINDOWS_TESTS)
 
 lint: .venv/installed-dev ## Check style, types and the order of the layers
 	$(BIN)/ruff check .

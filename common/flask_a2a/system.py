@@ -71,7 +71,7 @@ if sys.platform == "win32":
         """For PowerShell. Plain words are quoted in the way that cmd and Git Bash read too."""
 
         def quote(word: str) -> str:
-            if re.fullmatch(r"[\w./:=-]+", word):
+            if re.fullmatch(r"(--)?\w[\w./:=-]*", word):
                 return word
             if re.fullmatch(r"[\w./:=,?*+() -]+", word):
                 return f'"{word}"'

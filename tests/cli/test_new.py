@@ -72,6 +72,12 @@ def test_a_new_file_runs_with_python(tmp_path):
         assert text(Caller(f"http://127.0.0.1:{port}").send("hi")) == "Echo: hi"
 
 
+def test_a_standalone_agents_test_passes():
+    assert run(*COMMAND, "new", "shout", "--standalone").returncode == 0
+    tested = run(sys.executable, "test_shout_agent.py")
+    assert (tested.returncode, "Ran 1 test" in tested.stderr) == (0, True), tested.stderr
+
+
 def test_only_echo_can_stand_alone(tmp_path):
     refused = run(*COMMAND, "new", "mine", "--from", "math", "--standalone")
     assert (refused.returncode, list(tmp_path.iterdir())) == (2, [])
