@@ -10,7 +10,7 @@ from support.wire import text
 
 
 def send(client, *words, **options):
-    time.sleep(0.002)  # So that no two tasks share a timestamp.
+    time.sleep(0.02)  # So that no two tasks share a timestamp, even by the clock of Windows.
     return client.post("/message:send", json=sending(*words, **options)).json["task"]
 
 
