@@ -2,6 +2,8 @@
 
 import base64
 
+MARKDOWN = {"mediaType": "text/markdown"}  # In the metadata of all that a model writes.
+
 
 def file_part(content, name, **more):
     content = content.encode() if isinstance(content, str) else content

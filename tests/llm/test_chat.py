@@ -10,6 +10,7 @@ from threading import Event
 import pytest
 
 from agent_tests.model_server import calls, delta, events, piece, refuses, says
+from agent_tests.parts import MARKDOWN
 from flask_a2a import Failed, File, InputRequired, Rejected, Turn, discover
 from flask_a2a.llm import Model, Overflow
 from flask_a2a.testing import connect
@@ -196,7 +197,7 @@ def test_a_long_conversation_loses_its_oldest_turns_and_says_so(chat, server):
     server.answer = lambda _: too_long if len(server.requests[-1]["messages"]) > 4 else says("OK")
     task = agent.send("four", context_id="c")
     assert server.conversations[-1] == ["three", "A summary.", "four"]
-    assert task.artifacts[0].metadata == {"droppedTurns": 2}
+    assert task.artifacts[0].metadata == MARKDOWN | {"droppedTurns": 2}
     server.answer = lambda _: too_long
     assert "does not fit" in agent.send("five", context_id="c").message
 
@@ -365,7 +366,7 @@ def test_a_call_in_a_reply_that_was_cut_short_is_not_made(chat, server, reason, 
     cut = events(piece(0, "cancel_orders", arguments, "x"), delta(None, reason))
     server.script(cut, calls(("cancel_orders", {"customer": "Bob"})), says("Done."))
     task = chat(cancel_orders).send("hi")
-    assert (made, task.text, task.artifacts[0].metadata) == (["Bob"], "Done.", None)
+    assert (made, task.text, task.artifacts[0].metadata) == (["Bob"], "Done.", MARKDOWN)
     assert "cut short" in server.results[0]
     [call] = server.requests[-1]["messages"][2]["tool_calls"]
     assert isinstance(json.loads(call["function"]["arguments"]), dict)
@@ -463,7 +464,7 @@ def test_a_last_step_that_is_cut_short_says_so(chat, server):
     server.script(calls(("add", {"a": 2})), says("It is", finish="length"))
     task = chat(add).send("hi")
     assert task.text.startswith("It is\n\n(Cut short")
-    assert task.artifacts[0].metadata == {"cutShort": True}
+    assert task.artifacts[0].metadata == MARKDOWN | {"cutShort": True}
 
 
 def test_an_emoji_that_is_split_over_two_chunks_is_put_together(chat, server):

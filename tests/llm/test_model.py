@@ -10,7 +10,7 @@ import pytest
 
 from agent_tests.local_caller import LocalCaller
 from agent_tests.model_server import ModelServer, Reply, calls, counts, delta, events, refuses, says
-from agent_tests.parts import file_part, metadata
+from agent_tests.parts import MARKDOWN, file_part, metadata
 from flask_a2a import File
 from flask_a2a.llm import Model, Overflow
 from flask_a2a.settings import SettingError
@@ -205,7 +205,7 @@ def test_a_fault_in_mid_answer_keeps_the_text_so_far_and_is_not_tried_again(serv
 def test_a_reason_known_to_mean_whole_gives_the_answer_alone(server, start, reason):
     server.answer = lambda _: says("Done.", finish=reason)
     [artifact] = start().send("Hi")["artifacts"]
-    assert text(artifact) == "Done." and "metadata" not in artifact
+    assert text(artifact) == "Done." and artifact["metadata"] == MARKDOWN
 
 
 @pytest.mark.parametrize(
@@ -214,7 +214,8 @@ def test_a_reason_known_to_mean_whole_gives_the_answer_alone(server, start, reas
 def test_any_other_reason_marks_the_answer_as_cut_short(server, start, reason):
     server.answer = lambda _: says("Half", finish=reason)
     task = start().send("Hi")
-    assert metadata(task) == {"cutShort": True} and text(task).startswith("Half\n\n(Cut short")
+    assert metadata(task) == MARKDOWN | {"cutShort": True}
+    assert text(task).startswith("Half\n\n(Cut short")
 
 
 def test_a_bare_message_that_is_cut_short_says_so(server, start):
@@ -334,9 +335,9 @@ def test_usage_is_the_sum_of_the_turns_requests(server, model, start):
     agent = start(
         lambda turn: "".join([*model.stream(turn, "", "1"), *model.stream(turn, "", "2")])
     )
-    assert metadata(agent.send("Hi")) == {"usage": {"inputTokens": 14, "outputTokens": 4}}
+    assert metadata(agent.send("Hi"))["usage"] == {"inputTokens": 14, "outputTokens": 4}
     streamed = start(name="Streamed").send("Hi")
-    assert metadata(streamed) == {"usage": {"inputTokens": 7, "outputTokens": 2}}
+    assert metadata(streamed)["usage"] == {"inputTokens": 7, "outputTokens": 2}
 
 
 def test_a_refusal_that_only_repeats_the_request_does_not_end_the_counting(server, start):
@@ -353,4 +354,4 @@ def test_a_tools_call_is_no_answer_where_there_are_no_tools(server, start):
 
 def test_a_stop_does_not_undo_a_length(server, start):
     server.answer = lambda _: events(delta("Half", "length"), delta(None, "stop"))
-    assert metadata(start().send("Hi")) == {"cutShort": True}
+    assert metadata(start().send("Hi")) == MARKDOWN | {"cutShort": True}

@@ -127,7 +127,7 @@ def test_mistrals_thinking_goes_back_in_one_piece_and_is_never_shown(chat, serve
     first = agent.send("Hi")
     agent.send("Again", context_id=first.context_id)
     assert first.text == "It is 3."
-    assert first.artifacts[0].metadata == {"usage": {"inputTokens": 9, "outputTokens": 4}}
+    assert first.artifacts[0].metadata["usage"] == {"inputTokens": 9, "outputTokens": 4}
     [reply] = replies_in(server.requests[-1])
     assert reply["content"] == [thinking("Hm."), {"type": "text", "text": "It is 3."}]
     assert ["stream_options" in each for each in server.requests] == [True, False, False]

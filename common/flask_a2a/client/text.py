@@ -6,6 +6,7 @@ from ..core.model import Artifact, Part
 
 # Google's ADK marks a model's reasoning, and the preview of a text that it then sends whole.
 THOUGHT, PREVIEW = "adk_thought", "adk_partial"
+MARKDOWN = "text/markdown"
 
 
 def content_of(parts: Iterable[Part]) -> list[Part]:
@@ -46,16 +47,22 @@ def join_chunks(chunks: Sequence[Artifact]) -> Artifact:
 
 
 def _continues(first: Part, part: Part) -> bool:
-    """Whether a part is more of the same text. It need not repeat the type or the file's name."""
+    """Whether a part is more of the same text. It need not repeat the type or the file's name.
+
+    A text may turn out to be Markdown only after its start, once a model has begun to write it.
+    """
     return (
         first.text is not None
         and part.text is not None
-        and part.media_type in (None, first.media_type)
+        and part.media_type in (None, first.media_type or MARKDOWN)
         and part.filename in (None, first.filename)
         and (part.metadata or None) == (first.metadata or None)
     )
 
 
 def _as_one(run: list[Part]) -> Part:
+    if len(run) == 1:
+        return run[0]
     text = "".join(part.text or "" for part in run)
-    return run[0].model_copy(update={"text": text}) if len(run) > 1 else run[0]
+    media_type = next((part.media_type for part in run if part.media_type), None)
+    return run[0].model_copy(update={"text": text, "media_type": media_type})

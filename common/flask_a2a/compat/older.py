@@ -208,9 +208,10 @@ def as_task(result: Json) -> Json:
     """For those who know no bare Message: the completed task that it amounts to."""
     if not (message := result.get("message")):
         return dict(result.get("task", result))
+    artifact = {"artifactId": message["messageId"], "parts": message["parts"]}
     return {
         "id": message["messageId"],
         "contextId": message.get("contextId", ""),
         "status": {"state": "TASK_STATE_COMPLETED", "timestamp": timestamp()},
-        "artifacts": [{"artifactId": message["messageId"], "parts": message["parts"]}],
+        "artifacts": [artifact | present(metadata=message.get("metadata"))],
     }

@@ -6,7 +6,7 @@ loop goes on from where it was, in whichever process.
 
 import json
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import nullcontext
 from itertools import starmap
 from typing import Any
@@ -53,7 +53,7 @@ class Chat:
         self._origins |= {name: tool.origin for name, tool in self._tools.items()}
         self._fields = fields | {"tools": [*starmap(described, self._tools.items())] or None}
 
-    def run(self, max_steps: int) -> Iterator[str | File]:
+    def run(self, max_steps: int) -> Generator[str | File, None, None]:
         told = self._transcript
         yield from self._give_again()
         while not told.is_finished:

@@ -1,6 +1,7 @@
 """Model: what a skill holds to ask a language model."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from typing import Any, TypeVar
 
 from ..core.turn import Misuse, json_object
@@ -17,6 +18,7 @@ from .window import fitted, limit_in
 from .words import whole_words
 
 Parsed = TypeVar("Parsed")
+Piece = TypeVar("Piece")
 
 OUR_FIELDS = {"model", "messages", "stream", "tools", "n"}
 
@@ -55,7 +57,7 @@ class Model:
         history: Sequence[Message] = (),
         **fields: Any,
     ) -> Iterator[str]:
-        """Asks one question, and yields the answer as the model writes it.
+        """Asks one question, and yields the answer as the model writes it, which is in Markdown.
 
         `files` are images and text files that go with `text`, and `history` is the conversation
         before it. A fault raises Failed, a prompt that does not fit raises Overflow, and the
@@ -64,7 +66,7 @@ class Model:
         """
         request, answer = self._request(fields), Answer()
         request["messages"] = _messages(turn, instructions, question(text, files), history)
-        yield from whole_words(complete(turn, self.endpoint, request, answer))
+        yield from _as_markdown(turn, whole_words(complete(turn, self.endpoint, request, answer)))
         if answer.is_cut_short:
             yield cut_short(turn)
 
@@ -103,7 +105,7 @@ class Model:
         from .chat import Chat  # It loads the client, which a plain `stream` does not need.
 
         chat = Chat(turn, self.endpoint, self._request(fields), instructions, tools)
-        yield from chat.run(max_steps)
+        yield from _as_markdown(turn, chat.run(max_steps))
 
     def _request(self, fields: Json) -> Json:
         if not self.configured:
@@ -111,6 +113,15 @@ class Model:
                 "No model is set. Set OPENAI_API_KEY, or OPENAI_BASE_URL and OPENAI_MODEL."
             )
         return self._fields | _checked(fields)
+
+
+def _as_markdown(turn: Turn, answer: Generator[Piece, None, None]) -> Iterator[Piece]:
+    """Not before the model has spoken: if it fails, the skill may answer in words of its own."""
+    with closing(answer):
+        for piece in answer:
+            if isinstance(piece, str):
+                turn._note_model_text()
+            yield piece
 
 
 def _checked(fields: Json) -> Json:

@@ -34,7 +34,7 @@ def without_thinking(tokens: Iterator[str]) -> Iterator[str]:
     yield from tokens
 
 
-def whole_words(tokens: Generator[str, None, None]) -> Iterator[str]:
+def whole_words(tokens: Generator[str, None, None]) -> Generator[str, None, None]:
     """Some clients put a space between chunks."""
     held = ""
     with closing(tokens):

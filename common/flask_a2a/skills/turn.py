@@ -32,6 +32,7 @@ from .context_memory import Conflict, ContextMemory
 from .conversation import conversation
 from .file import File, Message, UnreadableFile, files_of
 from .journal import Journal
+from .markdown import MARKDOWN, PLAIN, marked, text_types_in
 from .waiting import WaitingTask
 
 if TYPE_CHECKING:
@@ -61,6 +62,8 @@ class Turn(ResumingTurn):
         self._owner = given.user
         self._context_memory: ContextMemory | None = None
         self._async_call: AsyncCall | None = None
+        self._text_types = text_types_in(skill.card.get("outputModes", []))
+        self._is_markdown = self._text_types == {MARKDOWN}
 
     @cached_property
     def message(self) -> Message:
@@ -214,12 +217,18 @@ class Turn(ResumingTurn):
             self._on_question(self, question)
             raise
 
+    def _note_model_text(self) -> None:
+        """A model writes Markdown, unless the skill says that its text is only ever plain."""
+        self._is_markdown = self._text_types != {PLAIN}
+
     def _artifact(
         self, artifact_id: str, value: object, append: bool = False, last_chunk: bool = False
     ) -> ArtifactUpdate:
         update = super()._artifact(artifact_id, value, append, last_chunk)
         if self.artifact_metadata and (last_chunk or not append) and not self.error:
             update.artifact.metadata = json_object(self.artifact_metadata, "turn.artifact_metadata")
+        if self._is_markdown:
+            update.artifact = marked(update.artifact)
         return update
 
     def _end(self, events: list[Event], memory: Json | None) -> None:
