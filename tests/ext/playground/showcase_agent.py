@@ -5,9 +5,9 @@ import wave
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from flask_a2a import Agent, Failed, File, InputRequired
 
@@ -24,7 +24,17 @@ def repeat(turn):
     return turn.text
 
 
-@app.skill
+@app.skill(output_modes=["text/markdown"], examples=["Some **bold** words"])
+def markdown(turn):
+    return turn.text
+
+
+@app.skill(output_modes=["text/markdown"], task=False)
+def bare_markdown(turn):
+    return turn.text
+
+
+@app.skill(output_modes=["text/markdown"])
 def lines(turn):
     yield from turn.text.splitlines(keepends=True)
 
@@ -94,6 +104,17 @@ def order(
     weight: float = 1.5,
 ) -> dict:
     return locals()
+
+
+@app.skill
+def label(
+    code: Annotated[str, Field(pattern="^[A-Z]+$")],
+    title: Annotated[str, Field(max_length=3)],
+    copies: Annotated[int, Field(gt=0)],
+    printer: str,
+    notes: Annotated[list[str], Field(default_factory=list, max_length=1)],
+) -> str:
+    return f"{copies} of {code} {title} on {printer}, with {notes}"
 
 
 @app.skill

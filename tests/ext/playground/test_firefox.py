@@ -91,8 +91,8 @@ def firefox(tmp_path):
 def test_a_form_a_question_a_reload_markdown_and_a_cancel_work(firefox, site, showcase):
     firefox.open(f"{site}/loan")
     firefox.type("[aria-label=amount]", "123456")
-    firefox.type("[aria-label=rate]", f"450{ENTER}")
-    firefox.find(".task .refusal", "100")
+    firefox.type("[aria-label=rate]", f"4.1234567{ENTER}")
+    firefox.find(".task .refusal", "decimal places")
     firefox.type("#text", f"0{ENTER}")
     firefox.find(".artifact", "342.93 a month")
     firefox.find(".event pre", "TASK_STATE_COMPLETED")
@@ -104,7 +104,7 @@ def test_a_form_a_question_a_reload_markdown_and_a_cancel_work(firefox, site, sh
     firefox.find(".request", "tasks/get")
 
     firefox.open(showcase)
-    firefox.type("#text", f"Some **bold** words{ENTER}")
+    firefox.click(".examples button", "**bold**")
     firefox.find(".markdown strong", "bold")
     firefox.click(".examples button", "never")
     firefox.find(".steps li", "Calling add_up")

@@ -1,5 +1,7 @@
 """Forms, for a typed skill and for a question that carries a schema."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -17,20 +19,17 @@ def test_a_refusal_stands_beside_its_field_and_good_values_are_kept(playground, 
     page, task = playground.page, playground.task
     playground.open(f"{site}/loan", version)
     expect(page.locator("#skill-form label")).to_have_text(["amount *", "rate *", "years"])
-    for name, value in {"amount": "200000", "rate": "450", "years": "0"}.items():
+    for name, value in {"amount": "200.000", "rate": "4.1234567", "years": "15"}.items():
         field(page, name).fill(value)
     playground.press("Run")
     expect(task.locator(".refusal")).to_have_text(
-        [
-            "Input should be less than or equal to 100.",
-            "Input should be greater than or equal to 1.",
-        ]
+        [re.compile("more than two decimal places"), re.compile("no more than 6 decimal places")]
     )
-    expect(field(task, "rate")).to_have_value("450")
+    expect(field(task, "rate")).to_have_value("4.1234567")
+    field(task, "amount").fill("200000")
     field(task, "rate").fill("4.5")
-    field(task, "years").fill("30")
-    field(task, "years").press("Enter")
-    expect(playground.answer).to_contain_text("1013.37 a month")
+    field(task, "rate").press("Enter")
+    expect(playground.answer).to_contain_text("over 15 years is 1529.99 a month")
     expect(task.locator("form")).to_have_count(0)
 
 
@@ -44,6 +43,42 @@ def test_a_missing_or_ambiguous_value_is_named_and_nothing_is_sent(playground, s
     )
     expect(field(playground.page, "amount")).to_be_focused()
     expect(playground.tasks).to_have_count(0)
+
+
+@pytest.mark.parametrize("is_asked", [False, True], ids=["the skill's form", "a question's"])
+def test_an_empty_field_and_a_wrong_one_are_named_at_once(playground, site, is_asked):
+    playground.open(f"{site}/loan")
+    if is_asked:
+        playground.send("I need a loan")
+    form = playground.task if is_asked else playground.page
+    field(form, "rate").fill("450")
+    field(form, "rate").press("Enter")
+    expect(form.locator(".refusal")).to_have_text(["This is required.", "Write at most 100.", ""])
+
+
+def test_every_limit_in_the_schema_is_named_at_once(playground, showcase):
+    playground.open(showcase)
+    field(playground.page, "Skill").select_option("label")
+    for name, value in {"code": "a", "title": "long", "copies": "0", "notes": "a\nb"}.items():
+        field(playground.page, name).fill(value)
+    playground.press("Run")
+    expect(playground.page.locator(".refusal")).to_have_text(
+        [
+            "Write something that matches ^[A-Z]+$.",
+            "Write at most 3 characters.",
+            "Write more than 0.",
+            "This is required.",
+            "Give at most 1 item.",
+        ]
+    )
+
+
+def test_a_question_marks_no_optional_field_as_required(playground, showcase):
+    playground.open(showcase)
+    playground.send("some labels please", "label")
+    expect(playground.task.locator("label")).to_have_text(
+        ["code *", "title *", "copies *", "printer *", "notes"]
+    )
 
 
 def test_each_kind_of_field_has_its_control_and_arrives_exactly(playground, showcase):
@@ -102,14 +137,18 @@ def test_any_skills_question_can_be_a_form_which_a_get_does_not_empty(playground
 
 
 TRIP = """
-from typing import Literal
-from pydantic import BaseModel, Field, model_validator
+from typing import Annotated, Literal
+from pydantic import AfterValidator, BaseModel, model_validator
 from flask_a2a import Agent
 
 app = Agent(__name__, "Trip")
 
+def positive(number):
+    assert number > 0
+    return number
+
 class Trip(BaseModel):
-    low: int = Field(ge=1)
+    low: Annotated[int, AfterValidator(positive)]
     high: int
     insured: bool = False
     extras: list[Literal["milk", "sugar"]] = ["milk"]

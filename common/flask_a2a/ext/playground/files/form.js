@@ -1,7 +1,8 @@
-// A form made from a JSON Schema. It checks only what it must to write JSON. The agent does the rest.
+// A form made from a JSON Schema. It checks what the schema says, and the agent does the rest.
 
 import { asText, controlFor, describe, Unreadable } from "./controls.js";
 import { button, element } from "./dom.js";
+import { brokenLimit } from "./limits.js";
 
 // A schema may refer to itself. Deeper objects are written as JSON.
 const DEEPEST_GROUP = 2;
@@ -73,10 +74,12 @@ function writeAll(fields, values) {
 
 class Field {
   #refusal = element("p.refusal", { id: `refusal-${++lastId}` });
+  #schema;
   #whenEmpty;
 
   constructor(name, field, required, root, depth) {
     this.name = name;
+    this.#schema = field;
     this.isRequired = Array.isArray(required) && required.includes(name);
     const isOneObject = field.properties && field.types.length === 1;
     this.control =
@@ -103,8 +106,8 @@ class Field {
 
   /** The agent has asked about this field, so to leave it empty is to answer with its default. */
   allowDefault(value) {
-    if (value === undefined) return;
-    this.#whenEmpty = value;
+    if (value !== undefined) this.#whenEmpty = value;
+    if (this.#whenEmpty === undefined) return;
     this.isRequired = this.control.input.ariaRequired = false;
     this.node.querySelector(":scope > label > .required").remove();
   }
@@ -115,6 +118,7 @@ class Field {
       const entered = this.control.read();
       const value = entered === undefined ? this.#whenEmpty : entered;
       if (value === undefined && this.isRequired) this.refuse("This is required.");
+      if (entered !== undefined) this.refuse(brokenLimit(entered, this.#schema) ?? "");
       return value;
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error;
