@@ -1,7 +1,5 @@
 """The page that a browser gets at an agent's URL, under a strict Content-Security-Policy."""
 
-import base64
-import hashlib
 from pathlib import Path, PurePath
 
 from flask import Response, abort, request, send_from_directory
@@ -15,14 +13,12 @@ FOLDER = Path(__file__).with_name("files")
 TEMPLATES = Environment(loader=FileSystemLoader(FOLDER), autoescape=True)
 
 # Stated here, because a browser refuses a module whose type the system's own table gets wrong.
-ASSET_TYPES = {".js": "text/javascript", ".css": "text/css"}
+ASSET_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
-# The one inline script. The policy allows it by its hash.
-BOOT = (FOLDER / "boot.js").read_text(encoding="utf-8")
-BOOT_HASH = base64.b64encode(hashlib.sha256(BOOT.encode()).digest()).decode()
+# A host app may replace this with its own, so the page has no inline script or style.
 POLICY = (
-    f"default-src 'none'; script-src 'self' 'sha256-{BOOT_HASH}'; style-src 'self'; "
-    "connect-src 'self'; img-src data:; media-src data:; base-uri 'none'; form-action 'none'; "
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "img-src 'self' data:; media-src data:; base-uri 'none'; form-action 'none'; "
     "frame-ancestors 'none'"
 )
 
@@ -57,9 +53,13 @@ def asset(mount: Mount, name: str) -> Response:
 
 def page_for_browsers(reply: Response, template: str, **values: object) -> Response:
     """Turns a plain-text reply into a page, if the caller prefers HTML."""
+    # The page's first script. Only a bare query leads back here whether or not the browser's path
+    # ends in a slash, and whatever prefix a proxy has taken off.
+    if request.query_string == b"boot.js":
+        return send_from_directory(FOLDER, "boot.js", mimetype=ASSET_TYPES[".js"])
     if request.accept_mimetypes.best_match(["text/plain", "text/html"]) == "text/html":
         text = reply.get_data(as_text=True)
-        reply.set_data(TEMPLATES.get_template(template).render(values, boot=BOOT, text=text))
+        reply.set_data(TEMPLATES.get_template(template).render(values, text=text))
         reply.mimetype = "text/html"
         reply.headers["Content-Security-Policy"] = POLICY
         reply.headers["X-DNS-Prefetch-Control"] = "off"  # Not even for a link in an answer.

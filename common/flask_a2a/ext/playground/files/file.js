@@ -1,6 +1,7 @@
 // A file part: shown if it is a picture or a sound, and always there to download.
 
 import { button, download, element } from "./dom.js";
+import { bytesOf, preview } from "./preview.js";
 
 // For the types whose usual extension is not the word after the slash.
 const EXTENSIONS = {
@@ -25,9 +26,8 @@ export function fileView(part) {
     return label;
   }
   const name = filename || `file.${extension(type)}`;
-  const bytes = () => Uint8Array.from(atob(raw), (character) => character.charCodeAt(0));
   label.prepend(element("b", name));
-  label.append(button("Download", () => download(bytes(), name)));
+  label.append(button("Download", () => download(bytesOf(raw), name)));
   return element("div.attachment", preview(raw, type, name), label);
 }
 
@@ -39,16 +39,6 @@ function inDataUrl(url = "") {
 
 const extension = (type) =>
   EXTENSIONS[type] ?? type.match(/[/+](?:x-)?([a-z0-9]{1,8})$/)?.[1] ?? "bin";
-
-/** In an img element, even an SVG runs no script and fetches nothing. */
-function preview(raw, type, name) {
-  const [, kind] = type.match(/^(image|audio)\/[\w.+-]+$/) ?? [];
-  if (!kind) return undefined;
-  const shared = { src: `data:${type};base64,${raw}`, onerror: ({ target }) => target.remove() };
-  return kind === "image"
-    ? element("img", { ...shared, alt: name })
-    : element("audio", { ...shared, controls: true, ariaLabel: name });
-}
 
 /** A link only to the web: a javascript: URL would run in this page. */
 function link(url) {
