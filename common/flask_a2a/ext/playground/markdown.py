@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from flask import Response
 
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
 
 MOST_CHARACTERS = 50_000
 EXAMPLE = '{"text": "some Markdown"}'
-PROSE = {"paragraph_open", "paragraph_close", "inline", "text", "softbreak", "hardbreak"}
 WEB_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
+HELD_PICTURE = re.compile(r"data:image/([a-z]+)[\w.+-]*;base64,")
 TIMES_SIGN = re.compile(r"(?<=[0-9A-Za-z)])\*+(?=[0-9A-Za-z(])")
 
 
@@ -35,15 +36,13 @@ def rendered(mount: Mount) -> Response:
     raise ProtocolError(Fault.INVALID_PARAMS, f"Send {EXAMPLE}.")
 
 
-def to_html(text: str) -> str | None:
-    """None for text with no formatting, which is best shown exactly as it is."""
+def to_html(text: str) -> str:
     parser = _parser()
     blocks = parser.parse(text)
-    tokens = [token for block in blocks for token in [block, *(block.children or [])]]
-    if all(token.type in PROSE for token in tokens):
-        return None
-    for token in tokens:
-        _suit_the_page(token)
+    for block in blocks:
+        _align_by_class(block)
+        if block.children:
+            block.children = list(_with_links_for_images(block.children))
     return str(parser.renderer.render(blocks, parser.options, {}))
 
 
@@ -53,12 +52,15 @@ def _parser() -> MarkdownIt:
 
     parser = MarkdownIt("commonmark", {"html": False, "breaks": True})
     parser.enable(["table", "strikethrough"])
-    # With no rule for images, ![…](…) is a link. References are off because each use repeats
-    # the address, so a short text could give a huge page.
-    parser.disable(["image", "reference"])
-    parser.validateLink = lambda url: bool(WEB_ADDRESS.match(url))  # type: ignore[method-assign]
+    # Each use of a reference repeats its address, so a short text could give a huge page.
+    parser.disable("reference")
+    parser.validateLink = _is_allowed  # type: ignore[method-assign]
     parser.inline.ruler.before("emphasis", "times_sign", _keep_times_sign)
     return parser
+
+
+def _is_allowed(url: str) -> bool:
+    return bool(WEB_ADDRESS.match(url) or HELD_PICTURE.match(url))
 
 
 def _keep_times_sign(state: StateInline, silent: bool) -> bool:
@@ -71,9 +73,35 @@ def _keep_times_sign(state: StateInline, silent: bool) -> bool:
     return True
 
 
-def _suit_the_page(token: Token) -> None:
-    if token.type == "link_open":
-        token.attrs.update(target="_blank", rel="noreferrer")
-    # A table's alignment. The page's policy allows no style attribute.
+def _with_links_for_images(tokens: list[Token]) -> Iterator[Token]:
+    from markdown_it.token import Token
+
+    is_in_a_link = False
+    for token in tokens:
+        if token.type == "link_open":
+            token.attrs = _link_to(str(token.attrs["href"]), "picture")
+        if token.tag == "a":
+            is_in_a_link = token.type == "link_open"
+        if token.type != "image":
+            yield token
+            continue
+        words = Token("text", "", 0, content=token.content or "picture")
+        if is_in_a_link:
+            yield words
+        else:
+            yield Token("link_open", "a", 1, _link_to(str(token.attrs["src"]), words.content))
+            yield words
+            yield Token("link_close", "a", -1)
+
+
+def _link_to(url: str, name: str) -> dict[str, Any]:
+    """A browser opens no data: URL from a link, but it saves one."""
+    if held := HELD_PICTURE.match(url):
+        return {"href": url, "download": f"{name}.{held[1]}"}
+    return {"href": url, "target": "_blank", "rel": "noreferrer"}
+
+
+def _align_by_class(token: Token) -> None:
+    """For a table's cell. The page's policy allows no style attribute."""
     if style := token.attrs.pop("style", None):
         token.attrs["class"] = str(style).removeprefix("text-align:")

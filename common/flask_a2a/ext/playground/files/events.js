@@ -40,16 +40,22 @@ const readStatus = ({ state, message, timestamp }) => ({
 
 const readMessage = ({ role, parts, metadata }) => ({
   role: plainWord(role),
-  parts: parts.map(readPart),
+  parts: readParts(parts, metadata),
   skillId: metadata?.skillId,
 });
 
 // 0.1 numbers its artifacts. Later versions give them ids.
-const readArtifact = ({ artifactId, index, name, parts }) => ({
+const readArtifact = ({ artifactId, index, name, parts, metadata }) => ({
   key: artifactId ?? index,
   name,
-  parts: parts.map(readPart),
+  parts: readParts(parts, metadata),
 });
+
+// Before 1.0 a text part has no media type, so the metadata of what holds it gives that.
+const readParts = (parts, metadata) =>
+  parts
+    .map(readPart)
+    .map((part) => ("text" in part ? { mediaType: metadata?.mediaType, ...part } : part));
 
 function readPart(part) {
   if (part.metadata?.data_part_compat) return { data: part.data.value };

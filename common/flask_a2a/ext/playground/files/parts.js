@@ -13,7 +13,7 @@ export function showParts(container, parts, { joinText, ...textOptions } = {}) {
     if (part.text === undefined) {
       container.append("data" in part ? dataView(part.data) : fileView(part));
     } else if (earlier) {
-      earlier.append(part.text);
+      earlier.append(part);
     } else {
       const view = new TextView(part, textOptions);
       textViews.set(container.appendChild(view.node), view);

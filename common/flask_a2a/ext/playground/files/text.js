@@ -1,10 +1,10 @@
-// A text part: folded if it is long, and formatted if it is an agent's Markdown.
+// A text part: folded if it is long, and formatted if the agent says that it is Markdown.
 
 import { button, byId, element } from "./dom.js";
+import { newId } from "./versions.js";
 
 const LONGEST_MARKDOWN = Number(byId("scroller").dataset.longestMarkdown);
-// Text with none of these has no formatting, so the server need not be asked.
-const MAY_BE_MARKDOWN = /[*_`#|>[~]|^ *([-+=]|\d+[.)])/m;
+const BASE64_IN_A_URL = /(?<=;base64,)[A-Za-z0-9+/=]+/g;
 const PAUSE_MS = 150;
 const OWN_FOLD = { characters: 500, lines: 12 };
 const ANSWER_FOLD = { characters: 4000, lines: 60 };
@@ -17,21 +17,26 @@ export class TextView {
   #controls = element("div.text-controls");
   #wantsSource = false;
   #toHtml;
+  #isMarkdown;
   #isFormatting = false;
 
-  /** Without `toHtml`, or with a media type that is not Markdown, the text is shown as it is. */
+  /** Without `toHtml`, even Markdown is shown as it is. */
   constructor({ text, mediaType }, { toHtml, foldEarly }) {
     this.#text = new Text(text);
     this.#source = element("p.text", { dir: "auto" }, this.#text);
     this.node = element("div.prose", this.#source, this.#controls);
+    this.#toHtml = toHtml;
+    this.#isMarkdown = isMarkdown(mediaType);
     const { characters, lines } = foldEarly ? OWN_FOLD : ANSWER_FOLD;
-    if (text.length > characters || text.split("\n").length > lines) this.#addFold();
-    if (!mediaType || mediaType.startsWith("text/markdown")) this.#toHtml = toHtml;
+    const shown = this.#isMarkdown ? withoutBase64(text).short : text;
+    if (shown.length > characters || shown.split("\n").length > lines) this.#addFold();
     this.#format();
   }
 
-  append(text) {
+  /** A text becomes Markdown as a whole once a model joins in, as it does in the stored task. */
+  append({ text, mediaType }) {
     this.#text.appendData(text);
+    this.#isMarkdown ||= isMarkdown(mediaType);
     this.#format();
   }
 
@@ -48,14 +53,15 @@ export class TextView {
 
   /** While chunks come, it asks again after each pause, until it has caught up. */
   async #format() {
-    if (!this.#toHtml || this.#isFormatting) return;
+    if (!this.#toHtml || !this.#isMarkdown || this.#isFormatting) return;
     this.#isFormatting = true;
     let text;
     while (text !== this.#text.data) {
       text = this.#text.data;
-      const isWorthAsking = text.length <= LONGEST_MARKDOWN && MAY_BE_MARKDOWN.test(text);
-      // If the server cannot be asked, the source is still the whole answer.
-      this.#showHtml(isWorthAsking ? await this.#toHtml(text).catch(() => null) : null);
+      const { short, restore } = withoutBase64(text);
+      // If the server will not format it, the source is still the whole answer.
+      const html = short.length <= LONGEST_MARKDOWN && this.#toHtml(short).then(restore, () => "");
+      this.#showHtml(await html);
       await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
     }
     this.#isFormatting = false;
@@ -80,4 +86,15 @@ export class TextView {
     this.#source.hidden = !this.#formatted.hidden;
     this.#switch.textContent = isWanted ? "Formatted" : "Source";
   }
+}
+
+const isMarkdown = (mediaType) => /^text\/markdown\b/i.test(mediaType);
+
+/** A picture in a data: URL would put a short text over the limit, so a token stands in for it. */
+function withoutBase64(text) {
+  const token = newId();
+  const held = [];
+  const short = text.replace(BASE64_IN_A_URL, (base64) => `${token}${held.push(base64) - 1}`);
+  const restore = (html) => html.replace(new RegExp(`${token}(\\d+)`, "g"), (_, at) => held[at]);
+  return { short, restore };
 }
