@@ -34,6 +34,7 @@ class Playground:
         self.tasks = page.get_by_role("article")
         self.task = self.tasks.last
         self.answer = self.task.locator(".artifact .text")
+        self.formatted = self.task.locator(".markdown")
         self.states = self.task.locator(".timeline .state")
         self.steps = self.task.get_by_label("Steps").get_by_role("listitem")
         self.token = page.get_by_label("Token")
@@ -80,6 +81,15 @@ class Playground:
             button.click()
         return started.value.suggested_filename, started.value.path().read_bytes()
 
+    def double_click(self, control, between):
+        """A slow machine must not decide what the second click finds, so `between` waits."""
+        control.hover()
+        self.page.mouse.down()
+        self.page.mouse.up()
+        between()
+        self.page.mouse.down(click_count=2)
+        self.page.mouse.up(click_count=2)
+
     def reaches(self, state):
         expect(self.states.last).to_have_text(state)
 
@@ -125,7 +135,8 @@ def playground(chromium, serve):
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     showcase = Path(__file__).with_name("showcase_agent.py")
-    agents = [LAB, showcase, "loan", "coordinator", "math", "refund", "summarizer", "table"]
+    agents = [LAB, showcase, "booking", "coordinator", "loan", "math"]
+    agents += ["refund", "summarizer", "table"]
     with Server(tmp_path_factory.mktemp("site"), *agents) as server:
         yield server.url
 

@@ -1,6 +1,8 @@
 """The playground works at whatever address the browser reaches it by."""
 
+import io
 import sys
+import wave
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from support.servers import Process, answers, free_port
 from support.services import Nginx
 
 pytestmark = pytest.mark.external
+PASS_ON = "proxy_set_header Host $http_host; proxy_pass"
 
 
 def try_echo(playground, base_url):
@@ -76,15 +79,44 @@ def test_the_switch_offers_only_the_versions_that_are_served(playground, serve, 
     expect(playground.answer).to_have_text("Echo: hello a2a")
 
 
-def test_it_works_in_a_host_app_with_that_apps_login(playground, tmp_path):
+@pytest.fixture
+def host(playground, tmp_path):
+    """The host app's address. The browser has logged in there."""
     port = free_port()
-    host = Path(__file__).with_name("host_app.py")
-    with Process(tmp_path, [sys.executable, host, port]) as server, playground.page:
-        server.wait_until(lambda: answers(f"http://127.0.0.1:{port}"))
-        playground.page.goto(f"http://127.0.0.1:{port}/login")
-        playground.open(f"http://127.0.0.1:{port}/agents/support")
-        playground.send("my orders")
-        expect(playground.task.locator("strong")).to_have_text("ann")
-        playground.page.reload()
-        playground.rows.get_by_text("my orders").click()
-        expect(playground.task.locator("strong")).to_have_text("ann")
+    url, file = f"http://127.0.0.1:{port}", Path(__file__).with_name("host_app.py")
+    with Process(tmp_path, [sys.executable, file, port]) as server, playground.page:
+        server.wait_until(lambda: answers(url))
+        playground.page.goto(f"{url}/login")
+        yield url
+
+
+@pytest.mark.parametrize("slash", ["", "/"])
+def test_it_works_with_a_host_apps_login_and_talismans_policy(playground, host, slash):
+    port = free_port()
+    site = f"server {{ listen 127.0.0.1:{port}; location /team/ {{ {PASS_ON} {host}/; }} }}"
+    with Nginx(site, port), playground.page:
+        for url in (host, f"http://127.0.0.1:{port}/team"):
+            playground.open(f"{url}/agents/support{slash}")
+            playground.send("my orders")
+            expect(playground.task.locator("strong")).to_have_text("ann")
+            policy = playground.page.reload().headers["content-security-policy"]
+            assert policy == "default-src 'self'; object-src 'none'"
+            expect(playground.task.locator("strong")).to_have_text("ann")
+
+
+def test_under_talismans_policy_a_picture_is_shown_and_a_sound_is_played(playground, host):
+    playground.expected_errors += ["img-src", "media-src", "default-src 'self'"]
+    playground.open(f"{host}/agents/support")
+    png = playground.page.screenshot(clip={"x": 0, "y": 0, "width": 30, "height": 20})
+    with wave.open(sound := io.BytesIO(), "wb") as writer:
+        writer.setparams((1, 1, 8000, 0, "NONE", ""))
+        writer.writeframes(bytes([128]) * 8000 * 60)
+    playground.attach("a.png", png, "image/png")
+    playground.attach("a.wav", sound.getvalue(), "audio/wav")
+    playground.send("my orders")
+    result = playground.task.locator(".artifact")
+    expect(result.get_by_role("img", name="a.png")).to_have_js_property("width", 30)
+    for name in ("Play", "Stop", "Play"):
+        result.get_by_role("button", name=name).click()
+    saved = playground.download(result.get_by_role("button", name="Download").first)
+    assert saved == ("a.png", png)

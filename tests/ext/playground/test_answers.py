@@ -1,7 +1,13 @@
 """Markdown, pictures, sound, data and steps, and the ways to attach a file."""
 
+import base64
+from itertools import product
+
 import pytest
 from playwright.sync_api import expect
+
+from agent_tests.model_server import ModelServer, says
+from support import wire
 
 pytestmark = pytest.mark.external
 MARKDOWN = "# Plan\n\n- **pack**\n- `go`\n\n| n |\n|--:|\n| 1 |\n"
@@ -14,7 +20,7 @@ GIVE_A_FILE = """(kind) => {
 }"""
 
 
-@pytest.mark.parametrize("skill", ["repeat", "lines"])
+@pytest.mark.parametrize("skill", ["markdown", "lines"])
 def test_markdown_is_formatted_with_its_source_a_click_away(playground, showcase, skill):
     playground.open(showcase)
     playground.send(MARKDOWN, skill)
@@ -28,12 +34,89 @@ def test_markdown_is_formatted_with_its_source_a_click_away(playground, showcase
     assert playground.answer.inner_text() == MARKDOWN
 
 
+@pytest.mark.parametrize("version", wire.VERSIONS)
+def test_text_that_is_not_declared_as_markdown_is_shown_exactly(playground, showcase, version):
+    text = "# open __init__.py in C:\\temp\\_new\n\n\n    <b>Q&amp;A</b>\t*  two  *"
+    playground.open(showcase, version)
+    playground.send(text, "repeat")
+    playground.reaches("completed")
+    playground.send("**last**", "markdown")
+    expect(playground.formatted).to_have_text("last")  # By now the first would be formatted too.
+    expect(playground.tasks.first.locator(".markdown")).to_have_count(0)
+    assert playground.tasks.first.locator(".artifact .text").inner_text() == text
+
+
+@pytest.mark.parametrize("version", wire.VERSIONS)
+def test_a_bare_message_is_formatted_if_its_skill_declares_markdown(playground, showcase, version):
+    playground.open(showcase, version)
+    playground.send("Q&amp;A \\* 2", "bare_markdown")
+    expect(playground.formatted).to_have_text("Q&A * 2")
+
+
+WRITER = """
+from flask_a2a import Agent
+from flask_a2a.llm import Model
+
+app, model = Agent(__name__, "Writer"), Model()
+
+@app.skill
+def write(turn):
+    yield "*In short:* "
+    yield from model.stream(turn, "Be brief.", turn.text)
+"""
+
+
+def test_a_models_answer_is_formatted_in_every_version_and_after_a_reload(
+    playground, serve, tmp_path
+):
+    (tmp_path / "writer.py").write_text(WRITER)
+    with ModelServer() as model:
+        model.answer = lambda _: says("it **is ", "so**")
+        url = serve("writer.py", OPENAI_BASE_URL=model.url).url
+        for version, stream in product(wire.VERSIONS, [True, False]):
+            playground.open(url, version)
+            playground.page.get_by_label("Stream").set_checked(stream)
+            playground.send("Is it?")
+            playground.reaches("completed")
+            expect(playground.formatted.locator("em, strong")).to_have_text(["In short:", "is so"])
+            playground.page.reload()
+            expect(playground.formatted.locator("em, strong")).to_have_text(["In short:", "is so"])
+
+
+@pytest.mark.parametrize("size", [30, 60_000])
+def test_a_markdown_image_is_a_link_and_one_that_holds_its_bytes_saves_them(
+    playground, showcase, size
+):
+    held = f"data:image/png;base64,{base64.b64encode(bytes(size)).decode()}"
+    text = f"See ![pic]({showcase}/a.png) and ![chart]({held})"
+    task = wire.Caller(showcase).send(text, skill="markdown")
+    playground.open(showcase)
+    playground.open_by_id(task["id"])
+    expect(playground.formatted).to_have_text("See pic and chart")
+    expect(playground.task.locator(".artifact .folded")).to_have_count(0)
+    link = playground.formatted.get_by_role("link")
+    expect(link.first).to_have_attribute("href", f"{showcase}/a.png")
+    assert playground.download(link.last) == ("chart.png", bytes(size))
+
+
+def test_a_transparent_picture_has_a_light_ground_in_dark_mode(playground, showcase):
+    playground.page.emulate_media(color_scheme="dark")
+    playground.open(showcase)
+    svg = b'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
+    playground.attach("a.svg", svg, "image/svg+xml")
+    playground.send("", "nameless")
+    picture = playground.task.locator(".artifact img")
+    expect(picture).to_have_css("background-color", "rgb(255, 255, 255)")
+
+
 def test_nothing_in_an_answer_runs_or_is_fetched(playground, showcase):
     bait, asked, page = f"{showcase}/bait", [], playground.page
     page.on("request", lambda request: asked.append(request.url))
     playground.open(showcase)
     script = "document.title = 'ran'"
-    playground.send(f'**a** ![b]({bait}) <img src="{bait}" onerror="{script}"> [c](javascript:1)')
+    playground.send(
+        f'**a** ![b]({bait}) <img src="{bait}" onerror="{script}"> [c](javascript:1)', "markdown"
+    )
     expect(playground.task.locator(".markdown a")).to_have_text(["b"])
     playground.send(bait, "link")
     expect(playground.task.get_by_role("link")).to_have_text(bait)

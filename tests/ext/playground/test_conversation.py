@@ -37,6 +37,42 @@ def test_a_running_task_can_be_canceled(playground, lab, version):
     expect(playground.task.get_by_role("button", name="Cancel")).to_be_hidden()
 
 
+def test_a_double_click_on_cancel_leaves_the_task_canceled(playground, showcase):
+    playground.open(showcase)
+    playground.send("work", "forever")
+    playground.reaches("working")
+    cancel = playground.task.get_by_role("button", name="Cancel")
+    playground.double_click(cancel, between=lambda: playground.reaches("canceled"))
+    playground.send("next", "repeat")
+    expect(playground.answer).to_have_text("next")
+    expect(playground.tasks).to_have_count(2)
+
+
+def test_a_double_click_presses_neither_a_button_twice_nor_the_one_that_takes_its_place(
+    playground, site
+):
+    playground.open(f"{site}/math")
+    for name in ("a.csv", "b.csv"):
+        playground.attach(name, b"1", "text/csv")
+    attached = playground.page.get_by_label("Attached files").get_by_role("listitem")
+    attached.first.get_by_role("button").dblclick()
+    expect(attached).to_have_text(["b.csv×"])
+    playground.page.locator(".examples button").first.dblclick()
+    playground.reaches("completed")
+    expect(playground.tasks).to_have_count(1)
+
+
+def test_an_example_pins_no_skill_and_a_message_names_the_skill_that_it_chose(playground, site):
+    playground.open(f"{site}/math")
+    playground.press("2 * (3 + 4)")
+    expect(playground.answer).to_contain_text("14")
+    playground.send("1, 2, 3")
+    expect(playground.answer).to_contain_text("The sum is: 6")
+    playground.send("1, 2, 3", "calculate")
+    playground.reaches("rejected")
+    expect(playground.task.locator(".user h4")).to_have_text("You, to the skill calculate")
+
+
 @each_version
 @pytest.mark.parametrize("stream", [True, False])
 def test_the_next_message_answers_a_question(playground, lab, version, stream):
@@ -159,7 +195,7 @@ def test_a_stream_that_breaks_is_not_shown_as_done(playground, serve):
     playground.send("never", "gated")
     expect(playground.answer).to_have_text("A")
     server.stop()
-    expect(playground.problem).to_contain_text("The call broke off")
+    expect(playground.problem).to_contain_text("The agent cannot be reached")
     playground.reaches("working")
     playground.expect_errors("net::ERR")
 
@@ -173,6 +209,7 @@ def test_markup_stays_text_and_a_required_extension_is_asked_for(playground, ser
     expect(page.locator("img, i")).to_have_count(0)
     link.click()
     expect(page.get_by_role("heading", level=1)).to_have_text(markup)
+    expect(page.locator(".skill")).to_be_visible()
     playground.press(version)
     playground.press(markup)
     playground.reaches("input-required")

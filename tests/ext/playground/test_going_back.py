@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support import wire
-from support.servers import clean_environment
+from support.servers import LAB, clean_environment
 
 pytestmark = pytest.mark.external
 
@@ -119,3 +119,82 @@ def test_a_failed_task_is_sent_again_to_its_skill_even_after_a_reload(
     expect(playground.page.locator(".timeline .failed")).to_have_count(2)
     playground.press("Send again")
     expect(playground.answer).to_have_text("It worked.")
+
+
+@pytest.mark.parametrize("version", wire.VERSIONS)
+def test_a_booking_goes_on_after_a_reload_and_after_back_and_forward(playground, site, version):
+    page = playground.page
+    page.goto(site)
+    page.get_by_role("link", name="Booking Agent").click()
+    expect(page.locator(".skill")).to_be_visible()
+    playground.press(version)
+    playground.send("A room")
+    playground.reaches("input-required")
+    page.reload()
+    playground.send("Tokyo")
+    expect(playground.task).to_contain_text("How many nights in Tokyo?")
+    page.go_back()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Pick an agent")
+    page.go_forward()
+    playground.send("3")
+    expect(playground.answer).to_contain_text("A room in Tokyo for 3 nights")
+    expect(playground.tasks).to_have_count(1)
+    expect(playground.exchange.locator(".version")).to_have_text(version)
+
+
+def test_back_and_forward_go_through_the_conversations_that_were_open(playground, lab):
+    page, said = playground.page, playground.tasks.locator(".user .text")
+    wire.Caller(lab).send("from the list")
+    playground.open(lab)
+    playground.send("Good evening", "greet")
+    playground.reaches("input-required")
+    playground.press("Start over")
+    playground.send("second", "repeat")
+    playground.reaches("completed")
+    playground.rows.get_by_text("from the list").click()
+    expect(said).to_have_text(["from the list"])
+    for move, shown in [("back", "second"), ("forward", "from the list"), ("back", "second")]:
+        getattr(page, f"go_{move}")()
+        expect(said).to_have_text([shown])
+    page.go_back()
+    expect(said).to_have_text(["Good evening"])
+    playground.send("Ann")
+    expect(playground.answer).to_have_text("Good evening, Ann")
+
+
+def test_after_a_reload_the_conversation_waits_for_the_token_which_no_url_holds(playground, serve):
+    page = playground.page
+    playground.open(serve(LAB, A2A_TOKENS="ann:sesame,bob:other").url)
+    playground.sign_in("sesame")
+    playground.send("Hello", "greet")
+    playground.reaches("input-required")
+    assert "sesame" not in page.url
+    page.reload()
+    expect(playground.problem).to_contain_text("Enter your token")
+    playground.token.press_sequentially("sesame")
+    playground.send("Ann")
+    expect(playground.answer).to_have_text("Hello, Ann")
+    playground.sign_in("other")
+    expect(playground.tasks).to_have_count(0)
+    assert "#" not in page.url
+    playground.expect_errors("401")
+
+
+def test_a_url_whose_conversation_is_gone_says_so_and_takes_a_new_message(playground, lab):
+    playground.open(f"{lab}#conversation=purged")
+    expect(playground.problem).to_contain_text("no task or conversation")
+    playground.send("afresh")
+    expect(playground.answer).to_have_text("afresh")
+    playground.expect_errors("404")
+
+
+@pytest.mark.parametrize("version", ["1.0", "0.1"])
+@pytest.mark.parametrize("left_off", ["", "…"])
+def test_the_short_id_that_a_task_shows_opens_it(playground, lab, version, left_off):
+    playground.open(lab, version)
+    playground.send("find me")
+    playground.reaches("completed")
+    shown = playground.task.locator("h3 code").inner_text()
+    playground.press("Start over")
+    playground.open_by_id(shown.removeprefix(left_off))
+    expect(playground.answer).to_have_text("find me")

@@ -24,6 +24,21 @@ def test_every_pane_has_room_and_every_control_can_be_clicked(playground, lab, w
         page.get_by_role("button", name=name, exact=True).click(trial=True)
 
 
+@pytest.mark.parametrize(("width", "height"), [(390, 844), (360, 640), (844, 390)])
+def test_on_a_phone_the_message_box_and_the_answer_stay_in_view(playground, lab, width, height):
+    playground.page.set_viewport_size({"width": width, "height": height})
+    playground.open(lab)
+    for text in ("one", "two", "three"):
+        playground.send(text)
+        expect(playground.answer).to_have_text(text)
+        playground.reaches("completed")
+        expect(playground.box).to_be_in_viewport(ratio=0.99)
+        expect(playground.answer).to_be_in_viewport(ratio=0.99)
+    playground.page.reload()
+    expect(playground.answer).to_have_text("three")
+    expect(playground.box).to_be_in_viewport(ratio=0.99)
+
+
 def test_on_a_phone_an_opened_task_and_an_error_scroll_into_view(playground, lab):
     wire.Caller(lab).send("from a phone")
     playground.page.set_viewport_size(PHONE)

@@ -1,5 +1,6 @@
 """The routes that the page has besides A2A: conversations, and Markdown."""
 
+import re
 import subprocess
 import sys
 
@@ -36,9 +37,13 @@ def test_each_user_is_given_their_own_conversations_and_no_others(store, tmp_pat
         assert (
             ask("conversations", ANN, skip=1).json()["conversations"] == page["conversations"][1:]
         )
-        whole = {"contextId": "c", "taskIds": [running, later]}
-        assert ask("conversation", ANN, id="c").json() == whole | {"chosen": later}
-        assert ask("conversation", ANN, id=running).json() == whole | {"chosen": running}
+        tasks = [
+            {"id": running, "knownAs": running, "state": "working"},
+            {"id": later, "knownAs": later, "state": "completed"},
+        ]
+        for given, chosen in [("c", tasks[1]), (running, tasks[0]), (running[-8:], tasks[0])]:
+            found = ask("conversation", ANN, id=given).json()
+            assert found == {"contextId": "c", "tasks": tasks, "chosen": chosen}
         message_id = params["message"]["messageId"]
         assert ask("running", ANN, id=message_id).json() == {"taskId": running}
 
@@ -46,6 +51,7 @@ def test_each_user_is_given_their_own_conversations_and_no_others(store, tmp_pat
         for route, given in [
             ("conversation", "c"),
             ("conversation", later),
+            ("conversation", later[-8:]),
             ("running", message_id),
         ]:
             assert ask(route, BOB, id=given).status_code == 404
@@ -90,14 +96,23 @@ def test_markdown_is_a_text_within_a_limit(make_agent, body, status):
     ],
 )
 def test_sums_html_and_links_that_are_not_to_the_web_stay_text(text):
-    assert to_html(text) is None
+    assert set(re.findall(r"<(\w+)", to_html(text))) <= {"p", "br"}
 
 
 def test_markdown_gives_no_raw_html_image_or_style():
     html = to_html("**<b>** ![a](http://127.0.0.1/a.png)\n\n|n|\n|-:|\n|1|")
     assert "<strong>&lt;b&gt;</strong>" in html
-    assert '<a href="http://127.0.0.1/a.png" target="_blank" rel="noreferrer">a</a>' in html
+    assert ' <a href="http://127.0.0.1/a.png" target="_blank" rel="noreferrer">a</a>' in html
     assert '<td class="right">1</td>' in html
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("![](http://a/b.png)", "picture"), ("[![badge](http://a/c.png)](http://a/b.png)", "badge")],
+)
+def test_an_image_with_no_words_or_inside_a_link_is_one_link(text, words):
+    link = f'<a href="http://a/b.png" target="_blank" rel="noreferrer">{words}</a>'
+    assert to_html(text) == f"<p>{link}</p>\n"
 
 
 def test_the_markdown_library_is_not_loaded_at_the_start():

@@ -57,6 +57,52 @@ def test_after_an_answer_the_switch_gets_the_task_and_starts_no_other(playground
     expect(playground.tasks.locator(".artifact .text")).to_have_text(["Hello, Ann"])
 
 
+@pytest.mark.parametrize("reloads", [False, True])
+def test_a_task_from_0_1_is_fetched_and_canceled_in_0_3_once_that_is_chosen(
+    playground, lab, reloads
+):
+    playground.open(lab, "0.1")
+    playground.send("Hello", "greet")
+    playground.reaches("input-required")
+    if reloads:
+        playground.page.reload()
+    playground.press("Get")
+    expect(playground.page.get_by_text("Switching gets task")).to_be_visible()
+    playground.press("0.3")
+    expect(playground.exchange.locator(".version")).to_have_text("0.3")
+    expect(playground.events).to_contain_text('"kind":"task"')
+    playground.press("Cancel")
+    playground.reaches("canceled")
+    expect(playground.events).to_contain_text('"kind":"task"')
+    expect(playground.tasks).to_have_count(1)
+
+
+@pytest.mark.parametrize("shell", ["sh", "zsh"])
+def test_in_0_1_each_run_of_a_copied_send_starts_a_new_task(playground, lab, shell):
+    playground.open(lab, "0.1")
+    playground.send("Hello", "greet")
+    playground.reaches("input-required")
+    for _ in range(2):
+        playground.box.clear()
+        assert "Who are you?" in playground.run_curl(shell)
+    playground.send("Ann")
+    expect(playground.answer).to_have_text("Hello, Ann")
+
+
+@pytest.mark.parametrize("version", wire.VERSIONS)
+def test_a_question_that_was_answered_elsewhere_keeps_its_history(playground, lab, version):
+    playground.open(lab, version)
+    playground.send("Hello", "greet")
+    playground.reaches("input-required")
+    wire.Caller(lab).send("Bob", task=playground.task.locator("h3 code").get_attribute("title"))
+    playground.send("Ann")
+    expect(playground.problem).to_contain_text("no longer waits")
+    expect(playground.tasks.locator(".text")).to_have_text(
+        ["Hello", "Who are you?", "Bob", "Hello, Bob"]
+    )
+    expect(playground.box).to_have_value("Ann")
+
+
 @pytest.mark.parametrize("version", wire.VERSIONS)
 def test_the_copied_command_gives_the_same_answer_in_a_shell(playground, lab, version):
     playground.open(lab, version)
@@ -66,8 +112,9 @@ def test_the_copied_command_gives_the_same_answer_in_a_shell(playground, lab, ve
     assert streamed_text(playground.run_curl()) == AWKWARD
 
 
-def test_the_copied_command_runs_in_zsh_whether_short_or_long(playground, lab):
-    playground.open(lab)
+@pytest.mark.parametrize("version", ["1.0", "0.1"])
+def test_the_copied_command_runs_in_zsh_whether_short_or_long(playground, lab, version):
+    playground.open(lab, version)
     # Playwright's fill() slows down with each line, so the long text has few.
     for count, text in enumerate([AWKWARD, AWKWARD + AWKWARD.replace("\n", " ") * 1000], 1):
         playground.send(text)

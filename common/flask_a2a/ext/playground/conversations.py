@@ -14,6 +14,7 @@ from ...web.strangers import current_user, may_use
 
 PAGE_SIZE = 20
 TITLE_LENGTH = 80
+SHORT_ID_LENGTH = 8  # As in dom.js.
 
 
 class Query(WireObject):
@@ -32,7 +33,8 @@ def page_of_all(mount: Mount) -> Response:
 def one(mount: Mount) -> Response:
     """The tasks of a conversation, oldest first. `id` names it, or any one of its tasks."""
     store, asked = mount.tasks.store, _read_query().id
-    named = store.find(user := current_user(asked), asked)
+    user = current_user(asked)
+    named = store.find(user, asked) or _find_by_short_id(store, user, asked)
     context_id = named.context_id if named else asked
     if named and not may_use(context_id):  # Other callers may have chosen that name too.
         tasks = [named]
@@ -41,9 +43,9 @@ def one(mount: Mount) -> Response:
     if not tasks:
         problem = f"You have no task or conversation with the id {quoted(asked)}."
         raise ProtocolError(Fault.TASK_NOT_FOUND, problem)
-    ids = [_known_as(store, task) for task in sorted(tasks, key=lambda task: task.id)]
-    chosen = _known_as(store, named) if named else ids[-1]
-    return json_reply({"contextId": context_id, "taskIds": ids, "chosen": chosen})
+    listed = [_described(store, task) for task in sorted(tasks, key=lambda task: task.id)]
+    chosen = _described(store, named) if named else listed[-1]
+    return json_reply({"contextId": context_id, "tasks": listed, "chosen": chosen})
 
 
 def running_task(mount: Mount) -> Response:
@@ -95,6 +97,20 @@ def _title(message: Message | None) -> str:
     else:
         other = part.filename or ""
     return (text_of(message.parts).strip() or other or "A message")[:TITLE_LENGTH]
+
+
+def _find_by_short_id(store: Store, user: str, asked: str) -> TaskRow | None:
+    """The page shows only the end of an id, after "…". A context with that very id comes first."""
+    end = asked.removeprefix("…")
+    if len(end) != SHORT_ID_LENGTH or queries.count(store, queries.Search(user, asked)):
+        return None
+    ends = [f"substr({id}, length({id}) - {SHORT_ID_LENGTH - 1})" for id in ("id", "alias")]
+    condition = f"owner = ? AND ? IN ({', '.join(ends)}) ORDER BY id DESC LIMIT 1"
+    return next(iter(store.select(condition, user, end)), None)
+
+
+def _described(store: Store, task: TaskRow) -> Json:
+    return {"id": task.id, "knownAs": _known_as(store, task), "state": task.state.value}
 
 
 def _known_as(store: Store, task: TaskRow) -> str:

@@ -3,6 +3,11 @@
 import { button, byId, element } from "./dom.js";
 import { SKILL_SCHEMAS } from "./skill-form.js";
 
+const OUR_EXTENSIONS = new Map([
+  [SKILL_SCHEMAS, "typed skills"],
+  ["urn:flask-a2a:idempotency-key:1", "safe retries"],
+]);
+
 export function showCard(card, onExample) {
   const { streaming, pushNotifications, extensions = [] } = card.capabilities;
   const facts = [
@@ -27,7 +32,7 @@ export function showCard(card, onExample) {
 }
 
 const extensionInWords = ({ uri, required }) =>
-  uri === SKILL_SCHEMAS ? "typed skills" : `${required ? "requires" : "offers"} ${uri}`;
+  OUR_EXTENSIONS.get(uri) ?? `${required ? "requires" : "offers"} ${uri}`;
 
 function skillView({ id, name, description, examples = [], inputModes }, card, onExample) {
   const skillId = card.skills.length > 1 ? id : "";

@@ -2,6 +2,7 @@
 
 import { button, counted, element } from "./dom.js";
 import { isRunning } from "./events.js";
+import { isOutage } from "./http.js";
 import { attempt, inWords } from "./problem.js";
 
 const POLL_MS = 1500;
@@ -50,6 +51,7 @@ export class ConversationList {
       }
     } catch (error) {
       this.#note.textContent = inWords(error);
+      if (isOutage(error)) this.#refreshSoon();
     } finally {
       this.#isLoading = false;
     }
@@ -58,6 +60,10 @@ export class ConversationList {
   markOpen(id) {
     this.#openId = id;
     for (const each of this.#rows.querySelectorAll("button")) each.ariaCurrent = each.value === id;
+  }
+
+  #refreshSoon() {
+    this.#poll = setTimeout(() => this.refresh(), POLL_MS);
   }
 
   #turn(pages) {
@@ -79,9 +85,7 @@ export class ConversationList {
     this.#newer.ariaDisabled = !skip;
     this.#older.ariaDisabled = last >= total;
     // A task runs on when the page has stopped following it.
-    if (conversations.some(({ state }) => isRunning(state))) {
-      this.#poll = setTimeout(() => this.refresh(), POLL_MS);
-    }
+    if (conversations.some(({ state }) => isRunning(state))) this.#refreshSoon();
   }
 
   /** Keeps the rows that are there, so that a refresh spoils no click and takes no focus. */

@@ -1,146 +1,135 @@
-// What the user can do with a conversation's tasks, each as the A2A calls that it takes.
+// A conversation's tasks, and what the user can do with them. The calls are in task-calls.js.
 
-import { byId, element, passFocusToMessage, shortId } from "./dom.js";
-import { isRunning, isWaiting, readEvent } from "./events.js";
-import { Refusal } from "./http.js";
-import { attempt } from "./problem.js";
-import { scrollToEnd } from "./scroller.js";
+import { element, passFocusToMessage, shortId } from "./dom.js";
+import { isWaiting } from "./events.js";
+import { isOutage, Refusal, TokenRefusal } from "./http.js";
+import { attempt, showProblem } from "./problem.js";
+import { retry } from "./retry.js";
+import { revealPane, scrollToEnd } from "./scroller.js";
 import { TaskView } from "./task.js";
-import { VERSIONS } from "./versions.js";
-
-// A browser opens six connections to a host, and a cancel must find one free.
-const MOST_FOLLOWED = 4;
+import { MOST_FOLLOWED, NoLongerAsking, TaskCalls } from "./task-calls.js";
 
 export class Conversation {
   node = element("div.tasks");
   /** A2A's contextId. The agent gives it with its first reply. */
   id;
+  /** What the URL holds in order to open it again: `{ conversation, task }`. */
+  address;
   /** The task whose question the next message answers. */
   asking;
   /** What a switch of version does: `{ action, words }`. */
   onSwitch;
 
-  #agent;
+  #calls;
   #connection;
   #listeners;
-  #tasks = [];
-  #hangUp = new AbortController();
+  #loading;
 
-  constructor(agent, connection, id, listeners) {
-    this.#agent = agent;
+  constructor(agent, connection, { conversation, task }, listeners) {
+    this.#calls = new TaskCalls(agent, connection, (task, event) => this.#apply(task, event));
     this.#connection = connection;
     this.#listeners = listeners;
-    this.id = id;
+    this.id = conversation;
+    this.address = { conversation, task };
+  }
+
+  /** Gets the tasks that are at its address. Only the first call does that. */
+  load() {
+    return (this.#loading ??= this.#load());
   }
 
   /** Stops following the tasks. They run on. */
   close() {
-    this.#hangUp.abort();
+    this.#calls.close();
   }
 
   answerNext(task) {
+    this.address.task = task?.id;
     this.#change({ asking: task });
   }
 
-  /** Answers the task that is asking. With none, it starts a task. */
-  async send(draft, asking = this.asking) {
-    if (this.#isFull) {
+  /** Answers `asking`, which by default is the task that is asking. With none, it starts a task. */
+  async send(draft, asking) {
+    await this.load();
+    if (asking === undefined) asking = this.asking;
+    if (this.#calls.isFull) {
       throw new Refusal(`${MOST_FOLLOWED} tasks are running. Wait for one, or cancel it.`);
     }
     const task = asking || this.#addTask();
-    const params = VERSIONS[this.#agent.version].sendParams({
-      parts: draft.parts,
-      taskId: task.id,
-      contextId: task.contextId ?? this.id,
-      metadata: draft.skillId && !asking ? { skillId: draft.skillId } : undefined,
-    });
-    task.contextId ??= params.sessionId; // A 0.1 stream does not repeat it.
-    task.startedBy ??= params;
     const statusBefore = task.status;
-    const unshow = task.showSent({ role: "user", ...draft });
+    const unshow = task.showSent({ role: "user", ...draft, skillId: asking ? "" : draft.skillId });
+    this.onSwitch = asking ? this.#getAgain(task) : this.#sendAgain(draft);
+    this.answerNext(undefined);
     scrollToEnd();
-    const again = {
-      action: () => this.send(draft, null),
-      words: "Switching makes the same call again",
-    };
-    this.#change({ asking: undefined, onSwitch: asking ? this.#getAgain(task) : again });
+    revealPane();
     try {
-      await this.#call(task, byId("stream").checked ? "stream" : "send", params);
+      await (asking ? this.#calls.answer(task, draft) : this.#calls.start(task, draft, this.id));
     } catch (error) {
       error.wasAccepted = task.status !== statusBefore || error.name === "AbortError";
       if (!error.wasAccepted) {
         unshow();
         if (!asking) task.node.remove();
-        this.#change({ asking: asking || undefined, onSwitch: undefined });
+        this.onSwitch = undefined;
+        this.answerNext(asking || undefined);
       }
-      throw error;
+      if (error instanceof NoLongerAsking) this.#get(task).catch(showProblem);
+      if (!error.wasAccepted || !isOutage(error)) throw error;
+      this.#follow(task);
     }
   }
 
-  /** Gets each of an earlier conversation's tasks, and goes to the chosen one. */
-  async load(taskIds, chosenId) {
-    const tasks = taskIds.map((id) => this.#addTask(id));
-    const chosen = tasks.find((task) => task.id === chosenId);
+  async #load() {
+    const found = this.id && (await this.#find());
+    if (!found) return;
+    this.id = found.contextId;
+    const tasks = found.tasks.map(({ id, knownAs }) => this.#addTask(knownAs, id));
+    const chosen = tasks.find((task) => task.ownId === found.chosen.id) ?? tasks.at(-1);
+    revealPane();
     chosen.reveal();
-    for (const task of tasks) await this.#call(task, "get", { id: task.id });
-    const asking = isWaiting(chosen.status.state) ? chosen : undefined;
-    this.#change({ asking, onSwitch: this.#getAgain(chosen) });
+    // One that fails must not hold up the rest. To follow it is to try again.
+    for (const task of tasks) await this.#calls.get(task).catch(() => {});
+    this.#calls.signal.throwIfAborted();
+    this.onSwitch = this.#getAgain(chosen);
+    this.answerNext([chosen, tasks.at(-1)].find((task) => isWaiting(task.status?.state)));
     chosen.reveal();
-    await Promise.all(tasks.map((task) => this.#follow(task)));
+    for (let count = 0; count < MOST_FOLLOWED; count++) this.#followEach(tasks);
   }
 
-  get #isFull() {
-    return this.#tasks.filter((task) => task.feed).length >= MOST_FOLLOWED;
+  /** If it is gone, the page says so, and the conversation is an empty one. */
+  async #find() {
+    const lookUp = () => this.#calls.lookUp(this.address.task ?? this.id);
+    try {
+      return await retry(lookUp, this.#calls.signal);
+    } catch (error) {
+      if (error instanceof TokenRefusal || !(error instanceof Refusal)) throw error;
+      showProblem(error);
+    }
+  }
+
+  async #followEach(queue) {
+    while (queue.length) await this.#follow(queue.shift());
+  }
+
+  async #follow(task) {
+    try {
+      await this.#calls.follow(task);
+    } catch (error) {
+      if (!task.status) task.node.remove();
+      showProblem(error);
+    }
   }
 
   async #get(task) {
-    const current = await this.#call(task, "get", { id: task.id });
+    const current = await this.#calls.get(task);
     this.#change({ onSwitch: this.#getAgain(current) });
     await this.#follow(current);
   }
 
-  async #follow(task) {
-    if (task.feed || !isRunning(task.status?.state) || this.#isFull) return;
-    try {
-      await this.#call(task, "subscribe", { id: task.id });
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      await this.#call(task, "get", { id: task.id }); // It may have ended since the first get.
-      if (isRunning(task.status.state)) throw error;
-    }
-  }
-
   async #cancel(task) {
     passFocusToMessage();
-    task.id ??= await this.#findId(task.startedBy);
+    task.id ??= await this.#calls.findId(task.startedBy);
     this.#change({ onSwitch: this.#getAgain(task) });
-    await this.#call(task, "cancel", { id: task.id });
-  }
-
-  /** The id of a task that the agent has not replied about yet. In 0.1 the page chose it. */
-  async #findId({ id, message }) {
-    if (id) return id;
-    return (await this.#connection.ask("running", { query: { id: message.messageId } })).taskId;
-  }
-
-  /** Only one call at a time feeds a task, or its chunks would show twice. Returns the task. */
-  async #call(task, operation, params) {
-    const feed = Symbol();
-    task.feed ??= feed;
-    let current = task;
-    try {
-      const results = this.#agent.call(this.#connection, operation, params, this.#hangUp.signal);
-      for await (const result of results) {
-        if (task.feed === feed) current = this.#apply(task, readEvent(result));
-        // A subscription would stay open through a question, and the answer brings its own stream.
-        if (operation === "subscribe" && isWaiting(task.status.state)) break;
-      }
-      const isStream = operation === "stream" || operation === "subscribe";
-      if (isStream && task.feed === feed && task.status) throw new Error("the stream ended early");
-    } finally {
-      if (task.feed === feed) task.feed = undefined;
-    }
-    return current;
+    await this.#calls.cancel(task);
   }
 
   #apply(task, event) {
@@ -152,31 +141,36 @@ export class Conversation {
     }
     const before = task.status?.state;
     task.apply(event);
-    if (!this.id) this.#change({ id: task.contextId });
+    this.id ??= task.contextId;
     if (!event.status || !task.status) return task;
+    // Not before it has a task, since a bare message leaves nothing to open.
+    if (!this.address.conversation) this.#change({ address: { conversation: this.id } });
     const { state } = task.status;
     if (state !== before) this.#listeners.onNewState();
-    if (!isRunning(state)) task.feed = undefined;
     if (isWaiting(state)) this.answerNext(task);
     else if (task === this.asking) this.answerNext(undefined);
     return task;
   }
 
-  #addTask(id) {
+  #addTask(id, ownId) {
     const send = (draft, asking) => {
       passFocusToMessage();
       attempt(() => this.send(draft, asking));
     };
-    const task = new TaskView(id, {
+    const format = (text) => this.#connection.ask("markdown", { json: { text } });
+    const task = new TaskView(id, ownId, {
       get: () => attempt(() => this.#get(task)),
       cancel: () => attempt(() => this.#cancel(task)),
       answer: (draft) => send(draft, task),
       sendAgain: (draft) => send(draft, null),
-      toHtml: async (text) => (await this.#connection.ask("markdown", { json: { text } })).html,
+      toHtml: async (text) => (await retry(() => format(text), this.#calls.signal)).html,
     });
-    this.#tasks.push(task);
     this.node.append(task.node);
     return task;
+  }
+
+  #sendAgain(draft) {
+    return { action: () => this.send(draft, null), words: "Switching makes the same call again" };
   }
 
   /** An answer or a cancel cannot be made twice, so a switch shows its task instead. */

@@ -34,6 +34,13 @@ async function copy(text) {
   document.execCommand("copy");
 }
 
+/** A double click is one press. Its second click would repeat it, or hit what took its place. */
+export function ignoreSecondClick(event) {
+  if (event.detail < 2 || !event.target.closest("button, a")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
 /** For a text area: Enter submits its form, and Shift+Enter adds a line. */
 export function submitOnEnter(event) {
   // While composing, as in Japanese, Enter only picks a word.

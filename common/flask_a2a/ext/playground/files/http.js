@@ -6,9 +6,19 @@ import { Exchange } from "./wire.js";
 /** Its message is for the user. With any other error, a call broke off after it had begun. */
 export class Refusal extends Error {}
 export class TokenRefusal extends Refusal {}
+/** Nothing was wrong with the request itself, so it may work later. */
+class Outage extends Refusal {}
+
+export const isOutage = (error) =>
+  error instanceof Refusal ? error instanceof Outage : error.name !== "AbortError";
+
+// The page's own address and not the card's, which may name a host that this browser cannot reach.
+export const BASE_URL = new URL(".", location.href).href;
+export const CARD_URL = `${BASE_URL}.well-known/agent-card.json`;
 
 const UNREACHABLE = "The agent cannot be reached. Check that it is running, and try again.";
 const PROXY_FAILURES = [502, 503, 504];
+const INTERNAL_ERROR = -32603;
 
 /** Every request of one user. */
 export class Connection {
@@ -82,7 +92,7 @@ export class Connection {
       return await fetch(url, { ...options, cache: "no-store" });
     } catch (cause) {
       options.signal.throwIfAborted();
-      throw new Refusal(UNREACHABLE, { cause });
+      throw new Outage(UNREACHABLE, { cause });
     }
   }
 
@@ -96,10 +106,12 @@ export class Connection {
       );
     }
     if (ok && this.#token) this.isSignedIn = true;
-    if (reply?.error) throw new Refusal(reply.error.message);
+    const mayPass = status >= 500 || status === 429 || reply?.error?.code === INTERNAL_ERROR;
+    const Failure = mayPass ? Outage : Refusal;
+    if (reply?.error) throw new Failure(reply.error.message);
     if (reply) return reply;
-    if (PROXY_FAILURES.includes(status)) throw new Refusal(UNREACHABLE);
-    throw new Refusal(`The reply was HTTP ${status}, and not JSON.`);
+    if (PROXY_FAILURES.includes(status)) throw new Outage(UNREACHABLE);
+    throw new Failure(`The reply was HTTP ${status}, and not JSON.`);
   }
 }
 

@@ -1,18 +1,20 @@
 // Starts the playground, and joins each control to what it does. Read on in user.js.
 
+import { readAddress, writeAddress } from "./address.js";
 import { Agent } from "./agent.js";
 import { showCard } from "./card.js";
 import { clearDraft, submit, submitFields } from "./composer.js";
-import { byId, passFocusToMessage, shortId } from "./dom.js";
+import { byId, ignoreSecondClick, passFocusToMessage, shortId } from "./dom.js";
 import { attempt } from "./problem.js";
 import { showSkillForm } from "./skill-form.js";
 import { User } from "./user.js";
 import { clearWire } from "./wire.js";
 
 const versionButtons = [...byId("versions").children];
+const versions = versionButtons.map((each) => each.value);
 const agent = new Agent();
-agent.version = versionButtons[0].value;
-let user = new User(agent, typedToken(), draw);
+agent.version = versionIn(readAddress());
+let user = new User(agent, typedToken(), readAddress(), draw);
 
 /** Makes the page show the state. A task, and the list, draw their own insides. */
 function draw() {
@@ -27,6 +29,18 @@ function draw() {
   byId("skill-form").hidden = Boolean(asking);
   byId("switch-effect").textContent = onSwitch?.words ?? "The version for the next call";
   for (const each of versionButtons) each.ariaPressed = each.value === agent.version;
+  const version = agent.version === versions[0] ? undefined : agent.version;
+  writeAddress({ ...conversation.address, version });
+}
+
+function versionIn({ version }) {
+  return versions.includes(version) ? version : versions[0];
+}
+
+/** Asks the agent for what the user has there. */
+function loadUser() {
+  user.list.refresh();
+  attempt(() => user.conversation.load());
 }
 
 function typedToken() {
@@ -37,15 +51,15 @@ function typedToken() {
 
 function changeUser() {
   if (typedToken() === user.token) return;
-  // A message that was refused for want of a good token is still to be sent.
-  const keepsDraft = !user.connection.isSignedIn;
+  // The conversation in the URL, and a message that was refused, still wait for a good token.
+  const isSigningIn = !user.connection.isSignedIn;
   user.leave();
-  user = new User(agent, typedToken(), draw);
+  user = new User(agent, typedToken(), isSigningIn ? readAddress() : {}, draw);
   clearWire();
   draw();
   byId("task-id").value = "";
   attempt(async () => {
-    if (keepsDraft) return;
+    if (isSigningIn) return;
     clearDraft();
     await drawSkillForm();
   });
@@ -68,12 +82,7 @@ function sender(asking) {
 }
 
 function sendExample(text, skillId) {
-  if (byId("skill").value !== skillId) {
-    byId("skill").value = skillId;
-    attempt(drawSkillForm).then(() => (byId("skill-form").open = false));
-  }
   attempt(() => sender(null)({ parts: [{ text }], skillId }));
-  byId("composer").scrollIntoView({ block: "nearest" });
 }
 
 async function drawSkillForm() {
@@ -95,16 +104,16 @@ onSubmit("open-by-id", () => user.open(byId("task-id").value.trim()));
 byId("token").oninput = (event) => {
   changeUser();
   // A token that is being typed is not sent until it is whole.
-  if (event.inputType === "insertFromPaste") user.list.refresh();
+  if (event.inputType === "insertFromPaste") loadUser();
 };
 byId("token").onchange = () => {
   changeUser();
-  user.list.refresh();
+  loadUser();
 };
 byId("refresh").onclick = () => user.list.refresh();
 byId("skill").onchange = () => attempt(drawSkillForm);
 byId("start-over").onclick = () => {
-  attempt(() => user.startOver());
+  attempt(() => user.goTo({}));
   byId("skill-form").open = true;
 };
 byId("skip-question").onclick = () => {
@@ -119,10 +128,16 @@ for (const each of versionButtons) {
     attempt(() => user.conversation.onSwitch?.action());
   };
 }
+window.onpopstate = () => {
+  agent.version = versionIn(readAddress());
+  attempt(() => user.goTo(readAddress()));
+};
+history.scrollRestoration = "manual"; // A conversation scrolls into view as it opens.
+document.addEventListener("click", ignoreSecondClick, { capture: true });
 
 draw();
 byId("submit").disabled = false;
-user.list.refresh();
+loadUser();
 attempt(async () => {
   showCard(await agent.card, sendExample);
   await drawSkillForm();

@@ -10,11 +10,19 @@ export async function attempt(action) {
   try {
     await action();
   } catch (error) {
-    if (error.name === "AbortError") return; // The user has moved on.
-    problem.textContent = inWords(error);
-    problem.scrollIntoView({ block: "nearest" });
-    if (error instanceof TokenRefusal) byId("token").focus({ preventScroll: true });
+    showProblem(error);
   }
+}
+
+/** Returns how to hide it again, unless another has taken its place by then. */
+export function showProblem(error) {
+  if (error.name === "AbortError") return undefined; // The user has moved on.
+  const words = (problem.textContent = inWords(error));
+  problem.scrollIntoView({ block: "nearest" });
+  if (error instanceof TokenRefusal) byId("token").focus({ preventScroll: true });
+  return () => {
+    if (problem.textContent === words) problem.textContent = "";
+  };
 }
 
 export const inWords = (error) =>

@@ -6,13 +6,14 @@ import { questionForm } from "./form.js";
 import { showParts } from "./parts.js";
 
 export class TaskView {
+  /** The id that is shown. If a 0.1 client named the task, it is that name. */
   id;
+  /** The id that the agent gave it, once the page has needed that. */
+  ownId;
   contextId;
   status;
   /** The params of the send that started it, if this page did. */
   startedBy;
-  /** Marks the open call, if there is one, that brings this task's events. */
-  feed;
 
   #name = element("code");
   #history = element("div.history");
@@ -28,8 +29,9 @@ export class TaskView {
   #actions;
   #buttons;
 
-  constructor(id, actions) {
+  constructor(id, ownId, actions) {
     this.id = id;
+    this.ownId = ownId;
     this.#actions = actions;
     this.#buttons = {
       copy: copyButton("Copy id", () => this.id),
@@ -37,15 +39,17 @@ export class TaskView {
       cancel: button("Cancel", actions.cancel),
       again: button("Send again", () => actions.sendAgain(this.#sent[0])),
     };
+    const { copy, get, cancel, again } = this.#buttons;
     this.node = element(
       "article.task",
-      element("div.bar", element("h3", "Task ", this.#name), ...Object.values(this.#buttons)),
+      element("div.bar", element("h3", "Task ", this.#name), copy, get, cancel),
       this.#history,
       element("div.steps", this.#steps),
       this.#artifacts,
       this.#statusMessage,
       this.#form,
-      this.#timeline,
+      // Far from Cancel, so that it never takes that one's place under the pointer.
+      element("div.foot.row", this.#timeline, again),
     );
     this.#drawBar();
   }
@@ -102,7 +106,8 @@ export class TaskView {
     this.#name.title = this.id ?? "";
     this.#name.textContent = shortId(this.id ?? "");
     copy.hidden = get.hidden = !this.id;
-    cancel.hidden = this.isFinished;
+    const isBeingFetched = Boolean(this.id) && !this.status;
+    cancel.hidden = this.isFinished || isBeingFetched;
     again.hidden = !this.isFinished || this.status.state === "completed" || !this.#sent.length;
   }
 
@@ -163,12 +168,18 @@ export class TaskView {
     this.#form.hidden = false;
   }
 
-  #messageView({ role, parts }, label = role === "user" ? "You" : "Agent") {
+  #messageView(message, label = speakerOf(message)) {
+    const { role, parts } = message;
     const node = element(`div.message.${role}`, element("h4", label));
     if (role === "user") return showParts(node, parts, { foldEarly: true });
     const shown = parts.filter((part) => !schemaIn(part));
     return showParts(node, shown, { toHtml: this.#actions.toHtml });
   }
+}
+
+function speakerOf({ role, skillId }) {
+  if (role !== "user") return "Agent";
+  return skillId ? `You, to the skill ${skillId}` : "You";
 }
 
 const schemaIn = ({ data }) => (data?.schema?.properties ? data.schema : undefined);

@@ -51,6 +51,7 @@ export const VERSIONS = {
     },
     extensionsHeader: "X-A2A-Extensions",
     // Here the client names the task and the conversation. Later versions leave that to the agent.
+    clientNamesTask: true,
     sendParams: ({ parts, taskId = newId(), contextId = newId(), metadata }) => ({
       id: taskId,
       sessionId: contextId,
