@@ -120,7 +120,7 @@ def test_a_stranger_lists_and_opens_one_context_by_its_id(stranger):
     assert {task["id"] for task in listed["tasks"]} == {first["id"], second["id"]}
     assert listed["totalSize"] == 2
     opened = stranger.get(f"/playground/conversation?id={first['id']}").json
-    assert opened["taskIds"] == [first["id"], second["id"]]
+    assert [task["id"] for task in opened["tasks"]] == [first["id"], second["id"]]
     assert text(stranger.get(f"/tasks/{other['id']}").json) == "another's"
 
 
@@ -180,7 +180,9 @@ def test_a_short_context_is_fine_beside_its_own_task_and_opens_no_other(app, str
     local.post("/message:send", json=sending("Secret", context="demo"))
     asked = local.post("/message:send", json=sending("Hello", skill="greet", context="demo"))
     task_id = asked.json["task"]["id"]
-    assert stranger.get(f"/playground/conversation?id={task_id}").json["taskIds"] == [task_id]
+    opened = stranger.get(f"/playground/conversation?id={task_id}").json
+    assert [task["id"] for task in opened["tasks"]] == [task_id]
+    assert stranger.get(f"/playground/conversation?id={task_id[-8:]}").status_code == 400
     answer = stranger.post("/message:send", json=sending("Ada", task=task_id, context="demo"))
     assert text(answer.json["task"]) == "Hello, Ada"
 

@@ -64,7 +64,7 @@ def test_the_card_the_list_and_the_formatting_come_although_a_request_fails(
 @pytest.mark.parametrize("version", wire.VERSIONS)
 def test_the_task_and_the_list_catch_up_when_the_server_is_back(playground, serve, version):
     port = free_port()
-    server = serve(LAB, "--port", port, A2A_LEASE_SECONDS=3)
+    server = serve(LAB, "--port", port, A2A_LEASE_SECONDS=6)
     playground.open(server.url, version)
     playground.send("never", "gated")
     expect(playground.answer).to_have_text("A")

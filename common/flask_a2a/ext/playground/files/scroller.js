@@ -7,7 +7,7 @@ const topOf = (node) => node.getBoundingClientRect().top;
 
 export const scrollToEnd = () => (scroller.scrollTop = 0);
 
-/** In a small window the page itself scrolls. This brings the pane and its message box into view. */
+/** In a small window the page itself scrolls. This brings the pane and its box into view. */
 export const revealPane = () => scroller.parentElement.scrollIntoView({ block: "nearest" });
 
 /** Scrolls back, if need be, until a node's start is in the pane. The page itself stays put. */
