@@ -136,7 +136,8 @@ class A2A(core.A2A):
         return super().skill(function, **options)
 
     def _make_skill(self, function: Callable[..., Any], described: Json) -> DeclaredSkill:
-        return declare(function, self._default_input_modes, **described)
+        output_modes = self.profile["defaultOutputModes"]
+        return declare(function, self._default_input_modes, output_modes, **described)
 
     def choose_skill(self, message: Message) -> str:
         """The id of the skill for a new task. Override this to go by the message's content."""

@@ -13,7 +13,7 @@ def count(turn):
     yield from CHUNKS
 
 
-@app.skill
+@app.skill(output_modes=["text/markdown"])
 def with_data(turn):
     yield from CHUNKS
     return {"count": 3}

@@ -58,6 +58,13 @@ def test_the_output_modes_say_which_text_is_markdown(
     assert types_in(caller.send("answer")) == [of_its_own]
 
 
+@pytest.mark.parametrize(("own", "given"), [(None, MARKDOWN), ([PLAIN], None)])
+def test_the_agents_modes_count_for_a_skill_that_lists_none(make_agent, own, given):
+    app = make_agent(default_output_modes=[MARKDOWN])
+    app.skill(id="it", output_modes=own)(lambda turn: turn.text)
+    assert types_in(LocalCaller(app).send("Hi")) == [given]
+
+
 def test_only_the_text_of_an_answer_is_marked(app_with):
     app = app_with(lambda turn: ("*a*", {"n": 1}, File("a", "a.txt")), output_modes=[MARKDOWN])
     assert types_in(LocalCaller(app).send("Hi")) == [MARKDOWN, None, PLAIN]
@@ -69,18 +76,19 @@ def test_chunks_that_are_joined_keep_the_mark(app_with, model, task):
     assert types_in(caller.send("Hi")) == [MARKDOWN]
 
 
-def test_an_unfinished_answer_is_marked_when_it_is_fetched_followed_or_canceled(app_with):
+def test_an_unfinished_answer_is_marked_when_it_is_followed_listed_fetched_or_canceled(app_with):
     def skill(turn):
         yield from ["*a* "] * 150  # A long log is stored added up.
         turn.progress("Resting")
         turn.sleep(60)
 
-    caller = LocalCaller(app_with(skill, output_modes=[MARKDOWN]))
+    caller = LocalCaller(app := app_with(skill, output_modes=[MARKDOWN]))
     task_id = caller.start("Hi")
     eventually(lambda: said(caller.get(task_id)))
     with caller.post("subscribe", {"id": task_id}) as stream:
         followed = json.loads(next(stream.response).removeprefix(b"data: "))["result"]["task"]
-    for task in (followed, caller.get(task_id), caller.cancel(task_id)):
+    [listed] = app.test_client().get("/tasks?includeArtifacts=true").json["tasks"]
+    for task in (followed, listed, caller.get(task_id), caller.cancel(task_id)):
         assert types_in(task) == [MARKDOWN]
 
 

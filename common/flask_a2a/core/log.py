@@ -111,6 +111,7 @@ class TaskSoFar:
         self.history: list[Message] = []
         self.artifacts: dict[str, Artifact] = {}  # By id. Of a streamed one, its first chunk.
         self._chunks: dict[str, list[str]] = {}  # The texts of each streamed artifact.
+        self._media_types: dict[str, str | None] = {}  # Of each, as its latest chunk gives it.
         for event in events:
             self.add(event)
 
@@ -134,6 +135,7 @@ class TaskSoFar:
         if first.artifact_id not in self._chunks:
             self._chunks[first.artifact_id] = [text_of(first.parts)]
         self._chunks[first.artifact_id].append(text_of(chunk.parts))
+        self._media_types[first.artifact_id] = chunk.parts[0].media_type
         if chunk.metadata:
             metadata = (first.metadata or {}) | chunk.metadata
             self.artifacts[first.artifact_id] = first.model_copy(update={"metadata": metadata})
@@ -150,5 +152,6 @@ class TaskSoFar:
 
     def _joined(self, first: Artifact) -> Artifact:
         if texts := self._chunks.get(first.artifact_id):
-            return first.model_copy(update={"parts": [Part(text="".join(texts))]})
+            whole = Part(text="".join(texts), media_type=self._media_types[first.artifact_id])
+            return first.model_copy(update={"parts": [whole]})
         return first

@@ -1,13 +1,12 @@
 """How an answer says that its text is Markdown.
 
-Each text part has that media type, and the artifact repeats it in its metadata. That copy lasts
-where a part's own does not: in A2A 0.3 and 0.1, and when a task's chunks are joined into one part.
+Each text part has that media type. The artifact repeats it in its metadata, because a text part has
+no media type in A2A 0.3 and 0.1.
 """
 
 from collections.abc import Iterable
 
-from ..core.log import Stream
-from ..core.model import Artifact, Task
+from ..core.model import Artifact
 from .file import bare_media_type
 
 PLAIN, MARKDOWN = "text/plain", "text/markdown"
@@ -27,20 +26,3 @@ def marked(artifact: Artifact) -> Artifact:
     ]
     metadata = (artifact.metadata or {}) | MARK
     return artifact.model_copy(update={"parts": parts, "metadata": metadata})
-
-
-def is_marked(artifact: Artifact) -> bool:
-    return MARK.items() <= (artifact.metadata or {}).items()
-
-
-def restore_marks(task: Task) -> Task:
-    """Gives the text that was joined from chunks its media type again."""
-    if task.artifacts:
-        task.artifacts = [marked(each) if is_marked(each) else each for each in task.artifacts]
-    return task
-
-
-def restore_marks_in(stream: Stream) -> Stream:
-    """A stream opens with the task as it stands. Its later chunks are as they were written."""
-    yield [restore_marks(each) if isinstance(each, Task) else each for each in next(stream)]
-    yield from stream

@@ -11,6 +11,7 @@ from ..core.agent import DEFAULT_MODES, SkillCard, describe_skill
 from ..core.model import Message, Part
 from ..core.turn import Skill
 from ..core.wire import Json
+from .markdown import MARKDOWN, text_types_in
 from .media_types import check_part
 from .signature import read_roles
 from .typed_skill import TypedSkill
@@ -48,6 +49,7 @@ class DeclaredSkill(Skill):
 def declare(
     function: Callable[..., Any],
     default_input_modes: Sequence[str] | None,
+    default_output_modes: Sequence[str],
     /,
     task: bool = True,
     resume: bool = False,
@@ -59,6 +61,8 @@ def declare(
         raise ValueError("resume=True needs a stored task, so it cannot go with task=False.")
     card = describe_skill(CardWithModes, function, described)
     input_modes = card.get("inputModes") or default_input_modes
+    if text_types_in(default_output_modes) == {MARKDOWN}:  # A turn reads only its skill's card.
+        card.setdefault("outputModes", list(default_output_modes))
     typed = None
     if roles := read_roles(function, card["id"]):
         function = typed = TypedSkill(function, card["id"], roles)

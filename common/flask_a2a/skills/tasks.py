@@ -6,7 +6,7 @@ nobody can look up, and its outcome becomes that message.
 
 from collections.abc import Callable, Collection, Mapping
 from itertools import chain
-from typing import Any, cast
+from typing import Any
 
 from ..core.errors import Fault, ProtocolError, quoted
 from ..core.log import Log, Stream, TaskSoFar
@@ -19,7 +19,7 @@ from ..durable.resuming import RESUMED
 from ..durable.store import SqlLog
 from ..durable.tasks import DurableTasks
 from . import file
-from .markdown import MARK, is_marked, restore_marks, restore_marks_in
+from .markdown import MARK, MARKDOWN
 from .skill import DeclaredSkill
 from .turn import Turn
 
@@ -79,22 +79,16 @@ class SkillTasks(DurableTasks):
             call.params.message.task_id = None
         return super()._start(call, log, opening, after)
 
-    def get(self, call: Any) -> Task:
-        return restore_marks(super().get(call))
-
-    def cancel(self, call: Any) -> Task:
-        return restore_marks(super().cancel(call))
-
     def result(self, call: Any, log: Log, so_far: TaskSoFar) -> Task | Message:
         if isinstance(log, SqlLog):
-            return restore_marks(cast(Task, super().result(call, log, so_far)))
+            return super().result(call, log, so_far)
         return _as_message(log, so_far)
 
     def events(
         self, log: Log, so_far: TaskSoFar, history_length: int | None, until: Collection[State]
     ) -> Stream:
         if isinstance(log, SqlLog):
-            return restore_marks_in(super().events(log, so_far, history_length, until))
+            return super().events(log, so_far, history_length, until)
         return iter([[_as_message(log, so_far)]])
 
 
@@ -106,16 +100,16 @@ def _as_message(log: Log, so_far: TaskSoFar) -> Message:
     if state in (State.FAILED, State.REJECTED):
         fault = Fault.INTERNAL_ERROR if state is State.FAILED else Fault.INVALID_PARAMS
         raise ProtocolError(fault, text_of(said.parts) if said else f"The skill ended as {state}.")
-    artifacts = restore_marks(so_far.task()).artifacts or []
-    parts = [part for artifact in artifacts for part in artifact.parts]
+    parts = [part for artifact in so_far.task().artifacts or [] for part in artifact.parts]
     parts += said.parts if said else []
     if not 0 < len(parts) <= MAX_PARTS:
         problem = f"The skill gave {len(parts)} parts. A message holds 1 to {MAX_PARTS}."
         raise ProtocolError(Fault.INTERNAL_ERROR, problem)
+    is_markdown = any(part.text is not None and part.media_type == MARKDOWN for part in parts)
     return Message(
         message_id=new_id(),
         role=Role.AGENT,
         parts=parts,
         context_id=log.context_id,
-        metadata=MARK if any(map(is_marked, artifacts)) else None,
+        metadata=MARK if is_markdown else None,
     )
