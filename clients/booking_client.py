@@ -5,17 +5,13 @@ For example: python booking_client.py "A room in Tokyo" "3 nights"
 """
 
 import argparse
-import io
 import os
 import sys
 import tempfile
 
-from flask_a2a import A2AError, discover
+from flask_a2a import A2AError, discover, use_utf8_output
 
-for output in (sys.stdout, sys.stderr):
-    if isinstance(output, io.TextIOWrapper):  # On Windows, a pipe is not UTF-8 by default.
-        output.reconfigure(encoding="utf-8", errors=output.errors)
-
+use_utf8_output()
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("text", nargs="?", help="by default, one of the card's examples")
 parser.add_argument("answers", nargs="*", help="when these run out, you are asked")

@@ -5,16 +5,12 @@ For example: python chat_client.py "What is 1234 * 5678?" "And half of that?"
 """
 
 import argparse
-import io
 import os
 import sys
 
-from flask_a2a import A2AError, discover
+from flask_a2a import A2AError, discover, use_utf8_output
 
-for output in (sys.stdout, sys.stderr):
-    if isinstance(output, io.TextIOWrapper):  # On Windows, a pipe is not UTF-8 by default.
-        output.reconfigure(encoding="utf-8", errors=output.errors)
-
+use_utf8_output()
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("texts", nargs="*", help="by default, the card's examples")
 parser.add_argument("--url", default=os.environ.get("A2A_AGENT_URL") or "http://127.0.0.1:5006")

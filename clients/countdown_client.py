@@ -5,19 +5,15 @@ For --webhook, start the agent on this machine with A2A_PUSH_HOSTS=127.0.0.1
 """
 
 import argparse
-import io
 import json
 import os
 import secrets
 import sys
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-from flask_a2a import A2AError, discover
+from flask_a2a import A2AError, discover, use_utf8_output
 
-for output in (sys.stdout, sys.stderr):
-    if isinstance(output, io.TextIOWrapper):  # On Windows, a pipe is not UTF-8 by default.
-        output.reconfigure(encoding="utf-8", errors=output.errors)
-
+use_utf8_output()
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("text", nargs="?", help="by default, the card's first example")
 parser.add_argument("--webhook", action="store_true", help="have the agent post its events here")

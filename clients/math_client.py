@@ -4,17 +4,13 @@ Run it with: python math_client.py [TEXT] [--skill calculate] [--url http://127.
 """
 
 import argparse
-import io
 import json
 import os
 import sys
 
-from flask_a2a import A2AError, discover
+from flask_a2a import A2AError, discover, use_utf8_output
 
-for output in (sys.stdout, sys.stderr):
-    if isinstance(output, io.TextIOWrapper):  # On Windows, a pipe is not UTF-8 by default.
-        output.reconfigure(encoding="utf-8", errors=output.errors)
-
+use_utf8_output()
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("text", nargs="?", help="by default, the card's examples")
 parser.add_argument("--skill", help="by default, the agent chooses")

@@ -5,16 +5,12 @@ For example: python orchestrator_client.py "Book a room in Tokyo" "3 nights"
 """
 
 import argparse
-import io
 import os
 import sys
 
-from flask_a2a import A2AError, discover
+from flask_a2a import A2AError, discover, use_utf8_output
 
-for output in (sys.stdout, sys.stderr):
-    if isinstance(output, io.TextIOWrapper):  # On Windows, a pipe is not UTF-8 by default.
-        output.reconfigure(encoding="utf-8", errors=output.errors)
-
+use_utf8_output()
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(
     "texts", nargs="*", help="the job, then answers; by default, the card's example"

@@ -5,16 +5,12 @@ For example: python refund_client.py A1 yes
 """
 
 import argparse
-import io
 import os
 import sys
 
-from flask_a2a import A2AError, discover
+from flask_a2a import A2AError, discover, use_utf8_output
 
-for output in (sys.stdout, sys.stderr):
-    if isinstance(output, io.TextIOWrapper):  # On Windows, a pipe is not UTF-8 by default.
-        output.reconfigure(encoding="utf-8", errors=output.errors)
-
+use_utf8_output()
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("order", nargs="?", help="by default, the card's example")
 parser.add_argument("answer", nargs="?", help="yes or no; by default, you are asked")

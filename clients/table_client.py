@@ -5,17 +5,13 @@ For example: python table_client.py sales.csv Sales
 """
 
 import argparse
-import io
 import os
 import sys
 from pathlib import Path
 
-from flask_a2a import A2AError, File, discover
+from flask_a2a import A2AError, File, discover, use_utf8_output
 
-for output in (sys.stdout, sys.stderr):
-    if isinstance(output, io.TextIOWrapper):  # On Windows, a pipe is not UTF-8 by default.
-        output.reconfigure(encoding="utf-8", errors=output.errors)
-
+use_utf8_output()
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("file", nargs="?", type=Path, help="by default, the card's first example")
 parser.add_argument("column", nargs="?", help="without it, you are asked if there is a choice")

@@ -5,18 +5,14 @@ Then: python team_client.py [TEXT] [--skill sum] [--url URL]...
 """
 
 import argparse
-import io
 import os
 import sys
 
-from flask_a2a import A2AError, Team
+from flask_a2a import A2AError, Team, use_utf8_output
 
 SERVED = [f"http://127.0.0.1:8000/{name}" for name in ("echo", "math", "summarizer")]
 
-for output in (sys.stdout, sys.stderr):
-    if isinstance(output, io.TextIOWrapper):  # On Windows, a pipe is not UTF-8 by default.
-        output.reconfigure(encoding="utf-8", errors=output.errors)
-
+use_utf8_output()
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("text", nargs="?", default="19.99, 5, 0.01")
 parser.add_argument("--skill", default="sum")

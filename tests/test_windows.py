@@ -3,6 +3,7 @@
 import mimetypes
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ import websocket
 
 from flask_a2a import File
 from flask_a2a.system import shell_command
-from support.servers import COMMAND, IS_WINDOWS, LAB, clean_environment
+from support.servers import COMMAND, IS_WINDOWS, LAB, Process, answers, clean_environment, free_port
 from support.wire import Caller, said, state
 
 pytestmark = pytest.mark.skipif(not IS_WINDOWS, reason="Needs Windows")
@@ -52,10 +53,18 @@ def test_the_websocket_says_why_it_is_not_served(serve):
     assert b"has no WebSocket" in refused.value.resp_body
 
 
-def test_the_printed_command_works_when_pasted_into_cmd(serve):
-    [printed] = re.findall(r"^  flask-a2a (.*)$", serve("echo").log, re.M)
-    pasted = f"{subprocess.list2cmdline(COMMAND)} {printed}"
-    assert subprocess.check_output(pasted, shell=True) == b"Echo: hello a2a\n"
+def test_each_printed_command_works_when_pasted_into_cmd(serve):
+    printed = re.findall(r"^  flask-a2a (.*)$", serve("echo", "loan").log, re.M)
+    ours = subprocess.list2cmdline(COMMAND)
+    echo, loan = (subprocess.check_output(f"{ours} {each}", shell=True) for each in printed)
+    assert (echo, loan[:10]) == (b"Echo: hello a2a\n", b"Loan Agent")
+
+
+def test_a_second_agent_run_with_python_says_that_its_port_is_taken(tmp_path):
+    Path("mine.py").write_text(f"{LAB.read_text()}\napp.run(port={(port := free_port())})")
+    with Process(tmp_path, [sys.executable, "mine.py"]) as first:
+        first.wait_until(lambda: answers(f"http://127.0.0.1:{port}"))
+        assert f"Port {port} is in use" in run(sys.executable, "mine.py", timeout=60).stderr
 
 
 def test_a_word_that_a_shell_would_act_on_is_quoted_for_powershell():

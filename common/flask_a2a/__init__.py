@@ -24,6 +24,7 @@ __all__ = [
     "Unreachable",
     "Update",
     "discover",
+    "use_utf8_output",
 ]
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from .core.errors import A2AError
     from .skills.file import File, Message
     from .skills.turn import Turn
+    from .system import use_utf8_output
 else:
     _HOMES = {
         ".app": ["A2A", "Agent"],
@@ -51,6 +53,7 @@ else:
         ".core.errors": ["A2AError"],
         ".skills.file": ["File", "Message"],
         ".skills.turn": ["Turn"],
+        ".system": ["use_utf8_output"],
         ".client": __all__,
     }
 

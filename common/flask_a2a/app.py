@@ -12,7 +12,7 @@ from flask import Flask, request
 from flask.helpers import get_debug_flag
 from flask.logging import has_level_handler
 from werkzeug.exceptions import HTTPException
-from werkzeug.serving import is_running_from_reloader
+from werkzeug.serving import BaseWSGIServer, is_running_from_reloader
 
 from . import core
 from .compat import adk, agentle, agentle_socket, pmoves, python_a2a, v0_1, v0_3, v0_3_rest
@@ -33,6 +33,7 @@ from .settings import Settings, load_env_file, load_settings
 from .skills.file import Message
 from .skills.skill import DeclaredSkill, declare
 from .skills.tasks import SkillTasks
+from .system import refuse_a_taken_port
 from .web import about, jsonrpc, middleware, rest
 from .web.card import Description, Profile, ProtocolExtension, Provider
 from .web.guard import IS_TEST, is_loopback
@@ -266,6 +267,7 @@ class Agent(A2A, Flask):
             self.mount.tasks.open()  # Reports a bad store now, and takes up unfinished work.
             click.echo(f" * Tasks are kept in {self.settings.store_address}", err=True)
         self.mount.guard.loopback_only = is_loopback(host or "localhost")
+        refuse_a_taken_port(BaseWSGIServer)
         try:
             # The settings have read .env already. Flask would also search the folders above.
             super().run(host, port, debug, load_dotenv, **options)

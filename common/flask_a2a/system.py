@@ -1,9 +1,10 @@
-"""What differs by operating system. The rest of the package is the same on all of them.
+"""What differs by operating system: once for Windows, and then once for the others.
 
-Windows has no fork, so it has no gunicorn either, and `flask-a2a serve` runs waitress there.
+Windows has no fork, and so no gunicorn. cli/serve.py therefore picks waitress there.
 """
 
 import ctypes
+import io
 import mimetypes
 import os
 import re
@@ -12,8 +13,17 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from functools import cache
+from socketserver import TCPServer
 
 IS_WINDOWS = sys.platform == "win32"
+
+
+def use_utf8_output() -> None:
+    """Has `print` write UTF-8. On Windows a pipe gets an older encoding, which lacks most text."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
+
 
 if sys.platform == "win32":
     import msvcrt
@@ -56,6 +66,10 @@ if sys.platform == "win32":
 
     def after_fork(job: Callable[[], object]) -> None:
         """There is no fork."""
+
+    def refuse_a_taken_port(server_class: type[TCPServer]) -> None:
+        """Left alone, a second server would start on it, and the first would go on answering."""
+        server_class.allow_reuse_address = False
 
     def is_device(file_name: str) -> bool:
         """Such as NUL or con.txt. What is written there is lost, or goes to the terminal."""
@@ -102,6 +116,9 @@ else:
 
     def after_fork(job: Callable[[], object]) -> None:
         os.register_at_fork(after_in_child=job)
+
+    def refuse_a_taken_port(server_class: type[TCPServer]) -> None:
+        """The system does so itself."""
 
     def is_device(file_name: str) -> bool:
         return False

@@ -3,14 +3,12 @@
 import os
 import re
 import signal
-import socket
-from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 
 from agent_tests.model_server import ModelServer
-from support.servers import COMMAND, Process, answers, skip_on_windows
+from support.servers import COMMAND, Process, answers, free_port, skip_on_windows
 
 ANSWERS = [
     "Echo: hello a2a",
@@ -36,11 +34,8 @@ def temporary(tmp_path_factory):
 
 def test_it_drives_every_client_whatever_your_settings_and_leaves_nothing(run, temporary):
     Path(".env").write_text("A2A_TOKENS=me:secret\nA2A_DATABASE_URL=sqlite:///mine.db\n")
-    with ExitStack() as held:
-        for usual_port in (5000, 8000):
-            with suppress(OSError):  # Another program has taken it already.
-                held.enter_context(socket.create_server(("127.0.0.1", usual_port)))
-        done = run("demo", **temporary)
+    dead_proxy = {"http_proxy": f"http://127.0.0.1:{free_port()}", "no_proxy": "example.com"}
+    done = run("demo", **dead_proxy, **temporary)
     assert done.returncode == 0, done.stderr
     assert [words for words in ANSWERS if words not in done.stdout] == []
     assert "Webhook: TASK_STATE_WORKING 2…" in done.stderr

@@ -1,11 +1,11 @@
 """The flask-a2a command."""
 
 import importlib
-import io
-import sys
 from typing import Any
 
 import click
+
+from ..system import use_utf8_output
 
 # Each is a module here, with a click command of the same name.
 COMMANDS = ("demo", "serve", "new", "send", "card", "task", "check", "mcp", "worker")
@@ -15,10 +15,7 @@ class Commands(click.Group):
     """Imports only the command that is run, so that each starts quickly."""
 
     def main(self, *arguments: Any, **options: Any) -> Any:
-        # A pipe would get the locale's encoding, which may not hold what an agent said.
-        for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        use_utf8_output()
         # On Windows, click would put files' names in place of a message's *, and values for $NAME.
         options["windows_expand_args"] = False
         return super().main(*arguments, **options)

@@ -13,6 +13,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from urllib.request import getproxies, proxy_bypass
 
 import click
 from werkzeug.serving import make_server
@@ -22,7 +23,7 @@ from ..settings import SettingError
 from ..system import shell_command
 from .loading import bundled, load_apps, locate
 from .site import site_of
-from .stopping import fail_running_tasks, stop_as_on_ctrl_c
+from .stopping import stop_as_on_ctrl_c
 
 HOST = "127.0.0.1"
 ARTICLE = """\
@@ -61,12 +62,16 @@ NEED_A_MODEL: list[Step] = [
 @click.command()
 def demo() -> None:
     """Start the bundled agents, call each with its client, and stop them."""
+    click.echo(f"# The agents and the clients are in {bundled('clients').parent}")
     steps = STEPS
     if _has_a_model():
         steps = [*STEPS[:-1], *NEED_A_MODEL, STEPS[-1]]
     else:
-        click.echo("# Skipped: chat and orchestrator, which need a model. See docs/models.md.")
+        click.echo(
+            "# Skipped: chat and orchestrator, which need OPENAI_API_KEY or OPENAI_BASE_URL."
+        )
     _leave_out_your_settings()
+    _bypass_any_proxy()
     logging.disable(logging.INFO)  # The line for each request and each task.
     stop_as_on_ctrl_c()
     with _in_a_temporary_folder(), _agents_running() as url:
@@ -91,6 +96,13 @@ def _leave_out_your_settings() -> None:
     os.environ.update(A2A_DATABASE_URL="sqlite:///demo.db", A2A_PUSH_HOSTS=HOST)
 
 
+def _bypass_any_proxy() -> None:
+    """Only for the agents. A model may need it, and `no_proxy` alone would hide the system's."""
+    if (proxies := getproxies()) and not proxy_bypass(HOST):
+        proxies["no"] = ",".join(filter(None, [HOST, proxies.get("no")]))
+        os.environ.update({f"{scheme}_proxy": value for scheme, value in proxies.items()})
+
+
 @contextmanager
 def _in_a_temporary_folder() -> Iterator[None]:
     with ExitStack() as on_exit:
@@ -112,7 +124,8 @@ def _agents_running() -> Iterator[str]:
         yield url
     finally:
         server.shutdown()
-        fail_running_tasks(site.mounts)
+        for mount in site.mounts:
+            mount.a2a.close(grace_seconds=0)
 
 
 def _run_client(script: str, arguments: list[str], urls: list[str]) -> None:

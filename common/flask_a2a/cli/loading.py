@@ -76,7 +76,8 @@ def _locate(argument: str) -> Target:
     if path := _find_file(argument):
         return Target(short_name(path), path)
     # A colon before a slash is a drive's, as in C:\shop\web.py:app.
-    place, expression, *_ = *re.split(r":(?![\\/])", argument, maxsplit=1), ""
+    place = re.split(r":(?![\\/])", argument)[0]
+    expression = argument.removeprefix(place).removeprefix(":")
     if expression and all(map(str.isidentifier, names := place.split("."))):
         if os.getcwd() not in sys.path:
             sys.path.insert(0, os.getcwd())  # As Flask and gunicorn do.

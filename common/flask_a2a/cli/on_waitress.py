@@ -17,9 +17,8 @@ MAX_CONNECTIONS = 500  # Python on Windows can wait on 512 sockets at once.
 
 
 def run(site: Site, listener: socket.socket) -> NoReturn:
-    logging.getLogger(
-        "waitress.queue"
-    ).disabled = True  # It takes a starting thread for a busy one.
+    # It would warn of a full pool while its threads are only starting.
+    logging.getLogger("waitress.queue").disabled = True
     server = create_server(
         site.app,
         sockets=[listener],

@@ -171,4 +171,6 @@ def _command_to_try(mount: Mount, url: str) -> str:
         return curl_command(mount, url)
     credentials = ["--bearer", "TOKEN"] if mount.settings.has_credentials else []
     example = first_example(mount.write_card(url))
-    return shell_command(["flask-a2a", "send", url, example, *credentials])
+    send = shell_command(["flask-a2a", "send", url, example, *credentials])
+    works_in_each_shell = "'" not in send
+    return send if works_in_each_shell else shell_command(["flask-a2a", "card", url])

@@ -23,7 +23,8 @@ def stop_as_on_ctrl_c() -> None:
         raise KeyboardInterrupt
 
     for number in STOP_SIGNALS:
-        signal.signal(number, interrupt)
+        if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, interrupt)
 
 
 def fail_running_tasks(mounts: Iterable[Mount]) -> None:

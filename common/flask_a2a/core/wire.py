@@ -18,7 +18,8 @@ from pydantic_core import PydanticSerializationError, core_schema, to_json
 
 Json = dict[str, Any]  # A JSON object.
 
-MAX_DEPTH = 80 if os.name == "nt" else 100  # On Windows, pydantic writes only 99 levels.
+# On Windows pydantic writes only 99 levels, and a reply puts some of its own around a message.
+MAX_DEPTH = 80 if os.name == "nt" else 100
 _ID_KEY, _id_numbers = os.urandom(32), count()
 _last_id_time = 0
 
