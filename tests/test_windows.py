@@ -4,9 +4,11 @@ import mimetypes
 import re
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+import requests
 import websocket
 
 from flask_a2a import File
@@ -79,7 +81,8 @@ def test_ctrl_c_fails_the_running_tasks_and_tells_their_streams(serve, key):
     caller = Caller(server.url)
     running = caller.stream("60", skill="blocking")
     next(running)
-    caller.start(key, skill="press")
+    with suppress(requests.ConnectionError):  # The server may be gone before it has replied.
+        caller.start(key, skill="press")
     *_, last = running
     assert (state(last), "shut down" in said(last)) == ("failed", True)
     assert server.process.wait(20) == 0
