@@ -55,6 +55,14 @@ def test_with_a_model_it_runs_the_chat_and_the_orchestrator_too(run):
         assert f"{name}_client.py\nA summary." in done.stdout
 
 
+def test_its_clients_import_from_a_relative_pythonpath_too(run):
+    Path("lib").mkdir()
+    Path("lib/sitecustomize.py").write_text(
+        "import os, sys\nif 'echo_client' in sys.orig_argv[2]: print('Found'); os._exit(1)"
+    )
+    assert run("demo", PYTHONPATH="lib").stdout.endswith("Found\n")
+
+
 def test_a_wrong_setting_of_the_model_is_named(run):
     done = run("demo", OPENAI_BASE_URL="localhost")
     assert (done.returncode, done.stderr[:27]) == (1, "Error: OPENAI_BASE_URL must")

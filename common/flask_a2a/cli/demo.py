@@ -105,6 +105,8 @@ def _bypass_any_proxy() -> None:
 
 @contextmanager
 def _in_a_temporary_folder() -> Iterator[None]:
+    if paths := os.environ.get("PYTHONPATH"):  # The clients must find from there what we found.
+        os.environ["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, paths.split(os.pathsep)))
     with ExitStack() as on_exit:
         folder = on_exit.enter_context(tempfile.TemporaryDirectory())
         on_exit.callback(os.chdir, os.getcwd())  # Windows cannot delete the working folder.
