@@ -50,6 +50,16 @@ def test_a_task_that_has_not_been_fetched_yet_offers_no_cancel(playground, lab):
     playground.expect_errors("net::ERR")
 
 
+def test_a_call_that_crashes_the_agent_is_not_repeated_for_ever(playground, lab):
+    task = wire.Caller(lab).send("never fetched")
+    playground.open(lab)
+    crash = {"error": {"code": -32603, "message": "The request crashed."}}
+    playground.page.route(f"{lab}/", lambda route: route.fulfill(json=crash))
+    playground.open_by_id(task["id"])
+    expect(playground.problem).to_have_text("The request crashed.")
+    expect(playground.tasks).to_have_count(0)
+
+
 @pytest.mark.parametrize("path", ["agent-card.json", "conversations?*", "markdown?*"])
 def test_the_card_the_list_and_the_formatting_come_although_a_request_fails(
     playground, showcase, path

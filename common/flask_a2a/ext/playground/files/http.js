@@ -18,7 +18,6 @@ export const CARD_URL = `${BASE_URL}.well-known/agent-card.json`;
 
 const UNREACHABLE = "The agent cannot be reached. Check that it is running, and try again.";
 const PROXY_FAILURES = [502, 503, 504];
-const INTERNAL_ERROR = -32603;
 
 /** Every request of one user. */
 export class Connection {
@@ -106,8 +105,8 @@ export class Connection {
       );
     }
     if (ok && this.#token) this.isSignedIn = true;
-    const mayPass = status >= 500 || status === 429 || reply?.error?.code === INTERNAL_ERROR;
-    const Failure = mayPass ? Outage : Refusal;
+    // 500 is a crash, which the same request would cause again.
+    const Failure = status > 500 || status === 429 ? Outage : Refusal;
     if (reply?.error) throw new Failure(reply.error.message);
     if (reply) return reply;
     if (PROXY_FAILURES.includes(status)) throw new Outage(UNREACHABLE);
