@@ -60,6 +60,23 @@ def test_a_call_that_crashes_the_agent_is_not_repeated_for_ever(playground, lab)
     expect(playground.tasks).to_have_count(0)
 
 
+def test_while_a_message_waits_for_its_conversation_the_page_says_why(playground, lab):
+    page = playground.page
+    task = wire.Caller(lab).send("Hello", skill="greet")
+    playground.open(lab)
+    is_down = True
+    page.route("**/*", lambda route: route.abort() if is_down else route.fallback())
+    page.evaluate("(id) => (location.hash = `conversation=${id}`)", task["contextId"])
+    expect(playground.problem).to_contain_text("cannot be reached")
+    playground.send("Ann")
+    expect(playground.box).to_be_empty()
+    expect(playground.problem).to_contain_text("cannot be reached")
+    is_down = False
+    expect(playground.answer).to_have_text("Hello, Ann")
+    expect(playground.problem).to_be_hidden()
+    playground.expect_errors("net::ERR")
+
+
 @pytest.mark.parametrize("path", ["agent-card.json", "conversations?*", "markdown?*"])
 def test_the_card_the_list_and_the_formatting_come_although_a_request_fails(
     playground, showcase, path

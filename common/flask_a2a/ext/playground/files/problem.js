@@ -4,9 +4,11 @@ import { byId } from "./dom.js";
 import { Refusal, TokenRefusal } from "./http.js";
 
 const problem = byId("problem");
+/** The outages that the page is waiting out. */
+const lasting = new Set();
 
 export async function attempt(action) {
-  problem.textContent = "";
+  hidePastProblem();
   try {
     await action();
   } catch (error) {
@@ -14,15 +16,27 @@ export async function attempt(action) {
   }
 }
 
-/** Returns how to hide it again, unless another has taken its place by then. */
 export function showProblem(error) {
-  if (error.name === "AbortError") return undefined; // The user has moved on.
-  const words = (problem.textContent = inWords(error));
+  if (error.name === "AbortError") return; // The user has moved on.
+  problem.textContent = inWords(error);
   problem.scrollIntoView({ block: "nearest" });
   if (error instanceof TokenRefusal) byId("token").focus({ preventScroll: true });
-  return () => {
-    if (problem.textContent === words) problem.textContent = "";
-  };
+}
+
+export async function showProblemUntil(isOver, error) {
+  lasting.add(error);
+  showProblem(error);
+  try {
+    await isOver;
+  } finally {
+    lasting.delete(error);
+    if (problem.textContent === inWords(error)) hidePastProblem();
+  }
+}
+
+function hidePastProblem() {
+  const [outage] = lasting;
+  problem.textContent = outage ? inWords(outage) : "";
 }
 
 export const inWords = (error) =>

@@ -1,7 +1,7 @@
 // Waits out an outage. It is only for requests that are safe to repeat, so never for a message.
 
 import { CARD_URL, isOutage } from "./http.js";
-import { showProblem } from "./problem.js";
+import { showProblemUntil } from "./problem.js";
 
 const PAUSE_MS = 1500;
 
@@ -12,8 +12,7 @@ export async function retry(action, signal) {
       return await action();
     } catch (error) {
       if (!isOutage(error)) throw error;
-      const hideProblem = showProblem(error);
-      await untilReachable(signal).finally(hideProblem);
+      await showProblemUntil(untilReachable(signal), error);
     }
   }
 }
