@@ -36,6 +36,15 @@ def test_conversations_come_in_counted_pages_and_a_copied_id_opens_one(playgroun
     expect(playground.answer).to_have_text("Echo: note 1")
 
 
+def test_each_of_two_quick_clicks_turns_a_page(playground, serve):
+    url = serve("echo").url
+    for number in range(41):
+        wire.Caller(url).send(f"note {number}")
+    playground.open(url)
+    playground.page.get_by_role("button", name="Older").dblclick()
+    expect(playground.list_note).to_have_text("41–41 of 41")
+
+
 @pytest.mark.parametrize("version", wire.VERSIONS)
 def test_a_conversation_is_listed_by_its_first_message_and_reopens_whole(playground, lab, version):
     caller = wire.Caller(lab)

@@ -37,6 +37,7 @@ async function copy(text) {
 /** A double click is one press. Its second click would repeat it, or hit what took its place. */
 export function ignoreSecondClick(event) {
   if (event.detail < 2 || !event.target.closest("button, a")) return;
+  if (event.target.closest(".paging")) return; // People leaf through pages that quickly.
   event.preventDefault();
   event.stopPropagation();
 }
