@@ -1,5 +1,6 @@
 """Which text is marked as Markdown, and that the mark changes nothing else for a caller."""
 
+import asyncio
 import json
 from dataclasses import dataclass
 
@@ -102,6 +103,24 @@ def test_a_chunk_before_the_models_is_part_of_one_markdown_text(app_with, model)
         for task in (last.task, agent.get(last.task.id), agent.send("Hi")):
             [part] = task.artifacts[0].parts
             assert (task.text, part.media_type) == ("In short: A summary.", MARKDOWN)
+
+
+@pytest.mark.parametrize(("first", "given"), [("ask", MARKDOWN), ("answer", None)])
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_models_text_that_a_step_gives_again_is_marked(app_with, model, is_async, first, given):
+    def write(turn):
+        return "".join(model.stream(turn, "", "Hi")) if turn.text == "ask" else "My own."
+
+    def skill(turn):
+        draft = turn.step("draft", write, turn)
+        return draft if turn.confirm("Send it?") else "Not sent."
+
+    async def async_skill(turn):
+        draft = await turn.step("draft", asyncio.to_thread, write, turn)
+        return draft if turn.confirm("Send it?") else "Not sent."
+
+    caller = LocalCaller(app_with(async_skill if is_async else skill))
+    assert types_in(caller.send("yes", task=caller.send(first)["id"])) == [given]
 
 
 def test_text_stays_plain_after_parse_and_after_a_model_that_never_spoke(app_with, model, server):

@@ -120,7 +120,7 @@ def _as_markdown(turn: Turn, answer: Generator[Piece, None, None]) -> Iterator[P
     with closing(answer):
         for piece in answer:
             if isinstance(piece, str):
-                turn._note_model_text()
+                turn._journal.has_model_text = True
             yield piece
 
 

@@ -23,6 +23,7 @@ class Journal:
     def __init__(self, turn: DurableTurn, kept: Json, is_empty: bool) -> None:
         self.turn: DurableTurn = proxy(turn)  # With no cycle, a turn is freed when it ends.
         self.scopes, self.questions = Scopes(), Questions(kept)
+        self.has_model_text = False  # A model has written in this turn, or for a stored step.
         self._is_read = is_empty
         self._known: dict[str, Entry] = {}
 

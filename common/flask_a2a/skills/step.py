@@ -41,9 +41,12 @@ class Step:
         stored: Json | None = self._journal.get(self._key)
         if not stored:
             self._journal.turn.hold()
+        elif stored.get("has_model_text"):
+            self._journal.has_model_text = True
         return stored
 
     def _store(self, result: object, was_awaited: bool = False) -> Any:
         result = json_copy(result, f"The result of the step {self._name!r}")
         entry = {"result": result, "was_awaited": was_awaited}
+        entry["has_model_text"] = self._journal.has_model_text
         return self._journal.add(STEP, self._key, entry)["result"]

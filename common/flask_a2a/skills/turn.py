@@ -63,7 +63,6 @@ class Turn(ResumingTurn):
         self._context_memory: ContextMemory | None = None
         self._async_call: AsyncCall | None = None
         self._text_types = text_types_in(skill.card.get("outputModes", []))
-        self._is_markdown = self._text_types == {MARKDOWN}
 
     @cached_property
     def message(self) -> Message:
@@ -217,9 +216,12 @@ class Turn(ResumingTurn):
             self._on_question(self, question)
             raise
 
-    def _note_model_text(self) -> None:
+    @property
+    def _is_markdown(self) -> bool:
         """A model writes Markdown, unless the skill says that its text is only ever plain."""
-        self._is_markdown = self._text_types != {PLAIN}
+        if self._journal.has_model_text:
+            return self._text_types != {PLAIN}
+        return self._text_types == {MARKDOWN}
 
     def _artifact(
         self, artifact_id: str, value: object, append: bool = False, last_chunk: bool = False
