@@ -1,6 +1,7 @@
 """The list of conversations, and going back to a conversation or a task."""
 
 import json
+import re
 import subprocess
 from datetime import datetime
 
@@ -185,7 +186,7 @@ def test_after_a_reload_the_conversation_waits_for_the_token_which_no_url_holds(
     expect(playground.answer).to_have_text("Hello, Ann")
     playground.sign_in("other")
     expect(playground.tasks).to_have_count(0)
-    assert "#" not in page.url
+    expect(page).not_to_have_url(re.compile("#"))
     playground.expect_errors("401")
 
 

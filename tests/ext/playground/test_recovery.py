@@ -24,7 +24,6 @@ def fail_once(playground, url, number=1, status=None):
             route.abort()
 
     playground.page.route(url, handle)
-    playground.expected_errors.append("Failed to load resource")
 
 
 @pytest.mark.parametrize("status", [None, 502])
@@ -38,6 +37,7 @@ def test_a_long_conversation_opens_whole_although_one_request_fails(playground, 
     expect(playground.tasks.locator(".artifact .text")).to_have_text(texts)
     expect(playground.page.get_by_role("button", name="Cancel")).to_have_count(0)
     expect(playground.problem).to_be_hidden()
+    playground.expect_errors("Failed to load resource")
 
 
 def test_a_task_that_has_not_been_fetched_yet_offers_no_cancel(playground, lab):
@@ -86,6 +86,7 @@ def test_the_card_the_list_and_the_formatting_come_although_a_request_fails(
     playground.open(showcase)
     playground.rows.get_by_text(f"**{path[:4]}**").click()
     expect(playground.formatted).to_have_text(path[:4])
+    playground.expect_errors("Failed to load resource")
 
 
 @pytest.mark.parametrize("version", wire.VERSIONS)
@@ -102,7 +103,7 @@ def test_the_task_and_the_list_catch_up_when_the_server_is_back(playground, serv
     expect(playground.rows).to_contain_text(["failed"])
     playground.reaches("failed")
     expect(playground.problem).to_be_hidden()
-    playground.expect_errors("net::ERR")
+    playground.expect_errors("Failed to load resource")  # A slow start also gives 503.
 
 
 def test_a_running_task_that_had_to_wait_for_a_connection_is_followed_too(

@@ -66,7 +66,8 @@ def test_a_task_from_0_1_is_fetched_and_canceled_in_0_3_once_that_is_chosen(
     playground.reaches("input-required")
     if reloads:
         playground.page.reload()
-    playground.press("Get")
+    else:
+        playground.press("Get")
     expect(playground.page.get_by_text("Switching gets task")).to_be_visible()
     playground.press("0.3")
     expect(playground.exchange.locator(".version")).to_have_text("0.3")
