@@ -1,6 +1,7 @@
 """The list of conversations, and going back to a conversation or a task."""
 
 import json
+import re
 import subprocess
 from datetime import datetime
 
@@ -34,6 +35,15 @@ def test_conversations_come_in_counted_pages_and_a_copied_id_opens_one(playgroun
     expect(field).to_have_value(first["id"])
     playground.press("Open")
     expect(playground.answer).to_have_text("Echo: note 1")
+
+
+def test_each_of_two_quick_clicks_turns_a_page(playground, serve):
+    url = serve("echo").url
+    for number in range(41):
+        wire.Caller(url).send(f"note {number}")
+    playground.open(url)
+    playground.page.get_by_role("button", name="Older").dblclick()
+    expect(playground.list_note).to_have_text("41–41 of 41")
 
 
 @pytest.mark.parametrize("version", wire.VERSIONS)
@@ -176,7 +186,7 @@ def test_after_a_reload_the_conversation_waits_for_the_token_which_no_url_holds(
     expect(playground.answer).to_have_text("Hello, Ann")
     playground.sign_in("other")
     expect(playground.tasks).to_have_count(0)
-    assert "#" not in page.url
+    expect(page).not_to_have_url(re.compile("#"))
     playground.expect_errors("401")
 
 
