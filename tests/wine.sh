@@ -4,7 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-home=$PWD/.cache/wine
+# Not in the project, since Wine's folder holds a link to the whole disk.
+home=${XDG_CACHE_HOME:-$HOME/.cache}/flask-a2a-wine
 export WINEPREFIX=$home/prefix WINEDEBUG=-all WINEPATH="Z:$home/python/Library/bin"
 mkdir -p "$home"
 
