@@ -3,7 +3,6 @@
 Windows has no fork, and so no gunicorn. cli/serve.py therefore picks waitress there.
 """
 
-import ctypes
 import io
 import mimetypes
 import os
@@ -26,6 +25,7 @@ def use_utf8_output() -> None:
 
 
 if sys.platform == "win32":
+    import ctypes
     import msvcrt
     from ctypes import wintypes
 
@@ -73,7 +73,7 @@ if sys.platform == "win32":
 
     def is_device(file_name: str) -> bool:
         """Such as NUL or con.txt. What is written there is lost, or goes to the terminal."""
-        return bool(re.match(r"(?i)(con|prn|aux|nul|com\w|lpt\w)(\.|$)", file_name))
+        return bool(re.match(r"(?i)(con|prn|aux|nul|(com|lpt)[0-9¹²³])(\.|$)", file_name))
 
     _pythons_own_types = cache(mimetypes.MimeTypes)
 
