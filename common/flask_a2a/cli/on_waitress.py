@@ -1,14 +1,14 @@
 """waitress, set up for long streams. It is the server on Windows, where gunicorn does not run."""
 
-import logging
 import socket
 import threading
 import time
 from contextlib import suppress
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from waitress.server import create_server
 
+from ..core.threads import Threads
 from ..durable.database import StoreUnavailable
 from .site import Site
 from .stopping import exit_now, fail_running_tasks, stop_as_on_ctrl_c
@@ -17,17 +17,18 @@ MAX_CONNECTIONS = 500  # Python on Windows can wait on 512 sockets at once.
 
 
 def run(site: Site, listener: socket.socket) -> NoReturn:
-    # It would warn of a full pool while its threads are only starting.
-    logging.getLogger("waitress.queue").disabled = True
-    server = create_server(
+    server: Any = create_server(
         site.app,
         sockets=[listener],
         connection_limit=MAX_CONNECTIONS,
-        threads=MAX_CONNECTIONS,  # A stream or a waiting send holds a thread.
+        threads=0,
         channel_timeout=max(mount.settings.keep_alive_seconds for mount in site.mounts),
         # Without these headers, the guard would take a proxy's callers for local ones.
         clear_untrusted_proxy_headers=False,
     )
+    # A stream or a waiting send holds a thread, so they are made as needed. waitress's are fixed.
+    threads = Threads()
+    server.add_task = lambda connection: threads.run(connection.service)
     # On a thread, so that it still writes to open streams while the tasks are being failed.
     serving = threading.Thread(target=server.run, daemon=True)
     with suppress(KeyboardInterrupt):
