@@ -116,7 +116,10 @@ class Process:
     def stop(self):
         """kill -9, of the process and all of its workers."""
         if self.process.returncode is None:
-            self.process.kill() if IS_WINDOWS else self.signal_group(signal.SIGKILL)
+            if IS_WINDOWS:
+                self.process.kill()
+            else:
+                self.signal_group(signal.SIGKILL)
             self.process.wait()
 
     def __enter__(self):

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from ..core.model import Artifact, Part
+from ..skills.markdown import MARKDOWN
 
 # Google's ADK marks a model's reasoning, and the preview of a text that it then sends whole.
 THOUGHT, PREVIEW = "adk_thought", "adk_partial"
-MARKDOWN = "text/markdown"
 
 
 def content_of(parts: Iterable[Part]) -> list[Part]:
