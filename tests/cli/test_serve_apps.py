@@ -18,7 +18,7 @@ from support.servers import (
     free_port,
     skip_on_windows,
 )
-from support.wire import Caller, Refused, text
+from support.wire import Caller, Refused, state, text
 
 TICKING = """
 import os, threading, time
@@ -35,6 +35,18 @@ def create_app(name="Ticking"):
     return app
 
 app = create_app()
+"""
+
+GATED = """
+import os, time
+from flask_a2a import Agent
+
+print("importing")
+while not os.path.exists("gate"):
+    time.sleep(0.01)
+
+app = Agent(__name__, "Gated")
+app.skill(id="wait")(lambda turn: turn.sleep(1) or "Done")
 """
 
 SHOP = """
@@ -156,6 +168,22 @@ def test_a_signal_stops_an_import_that_hangs(tmp_path, number):
         os.kill(server.process.pid, number)
         server.process.wait(10)
         assert "Traceback" not in server.log
+
+
+def test_sigterm_gives_its_grace_although_the_master_has_not_yet_seen_the_app_load(tmp_path):
+    skip_on_windows("gunicorn")
+    (tmp_path / "gated.py").write_text(GATED)
+    port = free_port()
+    with Process(tmp_path, [*COMMAND, "serve", "gated.py", "--port", port]) as server:
+        server.wait_until(lambda: "importing" in server.log)
+        server.process.send_signal(signal.SIGSTOP)  # As a busy machine may hold it up.
+        (tmp_path / "gate").touch()
+        events = Caller(f"http://127.0.0.1:{port}").stream("hi")
+        next(events)
+        server.process.terminate()
+        server.process.send_signal(signal.SIGCONT)
+        assert state(list(events)[-1]) == "completed"
+        assert server.process.wait(10) == 0
 
 
 def test_an_apps_own_signal_handler_does_not_keep_the_server_from_stopping(serve, tmp_path):

@@ -131,9 +131,9 @@ def test_no_send_is_lost_or_runs_twice_while_the_nodes_are_restarted_in_turn(kin
             sender.result()
 
     print(f"{kind}: {len(completed)} completed, {len(failures)} failed")
+    assert "Traceback" not in lab.log
     # The system may reset a connection that is made at the instant when a port closes. That send
     # is refused, and not run. A backlog that was left behind would fail several at each restart.
     assert len(failures) <= 1 and all("502" in each for each in failures), Counter(failures)
     assert Counter(lab.lines("runs.txt")) == dict.fromkeys(completed, 1)
     assert all("state=completed" in node.log for node in lab.servers)
-    assert "Traceback" not in lab.log

@@ -4,6 +4,7 @@ import mmap
 import os
 import signal
 import sys
+import time
 from typing import Any
 
 from gunicorn.arbiter import Arbiter
@@ -44,6 +45,8 @@ class Master(Arbiter):  # type: ignore[misc]
         """gunicorn calls this at the start, and then about once a second."""
         if not self.worker_age:
             self._wait_until_loaded(self.spawn_worker())
+            self.wakeup()  # The main loop heeds any signal first, and then starts the others.
+            return
         if self._bridge and self._bridge.has_ended:
             self.halt("The gRPC bridge has ended, and the card would go on listing it.", 1)
         super().manage_workers()
@@ -61,13 +64,16 @@ class Master(Arbiter):  # type: ignore[misc]
         """The first worker loads alone, so that a mistake is told once, and ends the command."""
         signals: set[int] = set()
         while not self.seconds_to_stop.get():
+            # The app had not loaded when these came, so no task needs a grace.
+            if signals & {signal.SIGTERM, signal.SIGINT, signal.SIGQUIT}:
+                self.stop(graceful=False)
+                sys.exit(0)
             ended, status = os.waitpid(first_worker, os.WNOHANG)
             if ended:
                 code = os.waitstatus_to_exitcode(status)
                 sys.exit(code if code >= 0 else f"Error: signal {-code} ended the agent's import.")
-            signals.update(self.wait_for_signals(timeout=0.01))
-            if signals & {signal.SIGTERM, signal.SIGINT, signal.SIGQUIT}:
-                self.stop(graceful=False)
-                sys.exit(0)
+            time.sleep(0.01)
+            if not self.SIG_QUEUE.empty():  # A SimpleQueue can miss a short timeout, and wait on.
+                signals.update(self.wait_for_signals())
         for number in signals:
             self.signal(number, None)  # Back into the queue, for the main loop.

@@ -81,4 +81,5 @@ class AskCall:
 
 
 # A call's progress, which is empty if it has only learnt its task's id, and at its end None.
-News = queue.SimpleQueue[tuple[AskCall, str | None]]
+# Not a SimpleQueue, whose `get` can miss a short timeout on a busy machine and go on waiting.
+News = queue.Queue[tuple[AskCall, str | None]]
