@@ -12,6 +12,7 @@ from gunicorn.arbiter import Arbiter
 from .grpc import BridgeProcess
 
 SECONDS_AFTER_CTRL_C = 3
+GUNICORNS_STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGQUIT}
 
 
 class SharedNumber:
@@ -65,7 +66,7 @@ class Master(Arbiter):  # type: ignore[misc]
         signals: set[int] = set()
         while not self.seconds_to_stop.get():
             # The app had not loaded when these came, so no task needs a grace.
-            if signals & {signal.SIGTERM, signal.SIGINT, signal.SIGQUIT}:
+            if signals & GUNICORNS_STOP_SIGNALS:
                 self.stop(graceful=False)
                 sys.exit(0)
             ended, status = os.waitpid(first_worker, os.WNOHANG)

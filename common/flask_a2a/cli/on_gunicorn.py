@@ -24,7 +24,7 @@ from ..settings import Settings
 from ..web.mount import Mount
 from .grpc import BridgeProcess
 from .loading import LoadError
-from .master import Master, SharedNumber
+from .master import GUNICORNS_STOP_SIGNALS, Master, SharedNumber
 from .reloading import Reloader, apology
 from .site import Site
 from .stopping import exit_now, fail_running_tasks
@@ -33,7 +33,6 @@ SPARE_THREADS = 100
 SPARE_CONNECTIONS = 1000
 RELOAD_GRACE_SECONDS = 2
 IDLE_GRACE_SECONDS = 25
-STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT)
 M_MMAP_THRESHOLD = -3  # The number of that option, in glibc's malloc.h.
 LARGE_BLOCK_BYTES = 2 * 2**20
 
@@ -81,7 +80,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> Callable[..., Any]:
-        handlers = {number: signal.getsignal(number) for number in STOP_SIGNALS}
+        handlers = {number: signal.getsignal(number) for number in GUNICORNS_STOP_SIGNALS}
         try:
             site = self._load(not self._announced.get())
         except click.ClickException as error:
