@@ -4,7 +4,7 @@ BIN := .venv/bin
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --dist worksteal
 PYTEST_MARKS ?= not live
 # Under Wine a process takes seconds to start, so this is only a part of the quick tests.
-WINDOWS_TESTS ?= tests/test_any_system.py tests/test_windows.py tests/test_connect.py tests/core \
+WINDOWS_TESTS ?= tests/test_system.py tests/test_windows.py tests/testing tests/core \
 	tests/cli/test_demo.py tests/cli/test_new.py tests/skills/test_files.py tests/web/test_bad_requests.py
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate
 

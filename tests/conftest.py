@@ -2,12 +2,28 @@ import os
 import runpy
 import signal
 import socket
+import subprocess
+import threading
+from contextlib import ExitStack
 
 import pytest
+from click.testing import CliRunner
+from werkzeug.serving import make_server
 
 from flask_a2a import Agent
+from flask_a2a.cli import main
+from flask_a2a.testing import connect
+from support.model_server import ModelServer
 from support.scripted import Scripted
-from support.servers import LAB, NO_MODEL, Server
+from support.servers import COMMAND, LAB, NO_MODEL, Server, clean_environment
+
+WAYS = {
+    "1.0": {},
+    "rest": {"binding": "HTTP+JSON"},
+    "0.3": {"version": "0.3"},
+    "0.3 rest": {"version": "0.3", "binding": "HTTP+JSON"},
+    "0.1": {"version": "0.1"},
+}
 
 
 def pytest_configure(config):
@@ -75,6 +91,14 @@ def scripted():
 
 
 @pytest.fixture
+def model_server():
+    import openai  # noqa: F401 (It is slow to import, and some tests have short deadlines.)
+
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
 def lab_client(monkeypatch):
     """Gives a test client for a new lab agent in this process. Keywords are its settings."""
     made = []
@@ -112,3 +136,80 @@ def taken_port():
     """A server that is given this port gets as far as binding, and never listens."""
     with socket.create_server(("127.0.0.1", 0)) as holder:
         yield str(holder.getsockname()[1])
+
+
+@pytest.fixture
+def agent_of(make_agent):
+    """Connects to a new agent whose one skill is the given function."""
+    with ExitStack() as stack:
+
+        def make(skill, settings=None, **options):
+            app = make_agent(**settings or {})
+            app.skill(id="it", **options)(skill)
+            return stack.enter_context(connect(app))
+
+        yield make
+
+
+@pytest.fixture
+def listen():
+    """Serves an app of this process on loopback, and gives its URL."""
+    started = []
+
+    def start(app):
+        started.append(server := make_server("127.0.0.1", 0, app, threaded=True))
+        threading.Thread(target=server.serve_forever, args=[0.005], daemon=True).start()
+        return f"http://127.0.0.1:{server.server_port}"
+
+    yield start
+    for server in started:
+        server.shutdown()
+
+
+@pytest.fixture(params=WAYS)
+def way(request):
+    """The options of `discover` for each version and binding."""
+    return WAYS[request.param]
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """The lab agent and every bundled one, in one server."""
+    names = ["echo", "math", "summarizer", "countdown", "booking", "coordinator", "loan", "table"]
+    names += ["refund"]
+    with Server(tmp_path_factory.mktemp("site"), LAB, *names, A2A_PUSH_HOSTS="127.0.0.1") as server:
+        yield server
+
+
+@pytest.fixture
+def lab(site):
+    return f"{site.url}/lab"
+
+
+@pytest.fixture
+def run():
+    """Runs `flask-a2a`, or another command, with pipes.
+
+    Starting Python is slow, so `flask-a2a` gets a process only if it needs an environment.
+    """
+
+    def run(*arguments, command=COMMAND, input="", **environment):
+        if command is COMMAND and not environment:
+            done = CliRunner().invoke(
+                main, list(map(str, arguments)), input, catch_exceptions=False
+            )
+            output = (
+                done.stdout_bytes.decode(),
+                done.stderr_bytes.decode().replace(os.linesep, "\n"),
+            )
+            return subprocess.CompletedProcess(arguments, done.exit_code, *output)
+        return subprocess.run(
+            [*command, *map(str, arguments)],
+            input=input,
+            capture_output=True,
+            encoding="utf-8",
+            env=clean_environment(**environment),
+            timeout=120,
+        )
+
+    return run

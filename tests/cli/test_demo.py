@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_tests.model_server import ModelServer
+from support.model_server import ModelServer
 from support.servers import COMMAND, Process, answers, free_port, skip_on_windows
 
 ANSWERS = [

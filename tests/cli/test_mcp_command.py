@@ -14,8 +14,8 @@ from jsonschema import Draft202012Validator
 from mcp import Client, MCPError, StdioServerParameters
 
 from flask_a2a import discover
-from support.pages import BLOCK
-from support.servers import COMMAND, ROOT, Server, eventually, free_port
+from support.pages import PAGES, example
+from support.servers import COMMAND, Server, eventually, free_port
 
 HERE = Path(__file__).parent
 external = pytest.mark.external
@@ -270,12 +270,12 @@ def test_a_call_that_times_out_is_canceled(site):
 
 @external
 def test_the_hosts_json_in_the_docs_works_and_an_agent_that_goes_down_is_named(serve):
-    page = (ROOT / "docs" / "mcp.md").read_text("utf-8")
-    shown = next(block[4] for block in BLOCK.finditer(page) if block[2] == "json")
+    shown = example("mcp.json")
     server = serve("loan", "math", "booking")
     entry = json.loads(shown.replace("http://127.0.0.1:8000", server.url))["mcpServers"]["agents"]
     with host_of(*entry["args"], mode="legacy") as host:
-        assert [name for name in host.tools if f"`{name}`" not in page] == []
+        manual = "".join(page.read_text("utf-8") for page in PAGES)
+        assert [name for name in host.tools if f"`{name}`" not in manual] == []
         assert "42" in words(host.call("math_agent_sum", text="40, 2"))
         assert "use for rate?" in words(host.call("loan_agent_loan", amount=5))
         server.stop()

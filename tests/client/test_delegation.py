@@ -12,8 +12,8 @@ import pytest
 from flask_a2a import Failed, File, InputRequired, RemoteError, Team, discover
 from flask_a2a.testing import connect
 from support import scripted as script
-from support.pages import BLOCK
-from support.servers import LAB, ROOT, Server, eventually
+from support.pages import example
+from support.servers import LAB, Server, eventually
 from support.wire import Caller, said, state, text
 
 PARENT = """
@@ -329,7 +329,7 @@ def test_what_an_agent_shows_before_a_question_comes_with_it_once(parent, make_a
 
 
 def test_the_example_in_the_docs_keeps_its_task_while_the_other_agent_is_down(hotel, tmp_path):
-    source = next(BLOCK.finditer((ROOT / "docs" / "delegation.md").read_text("utf-8")))[4]
+    source = example("concierge_agent.py")
     (tmp_path / "concierge.py").write_text(source.replace("http://127.0.0.1:5003", hotel.url))
     with connect(runpy.run_path("concierge.py")["app"]) as agent:
         asked = agent.send("Tokyo")

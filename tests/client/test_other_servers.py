@@ -39,7 +39,7 @@ def url_of(tmp_path_factory):
         if name not in running:
             requirements, script, *arguments = SERVERS[name]
             python = python_with(*requirements) if requirements else sys.executable
-            command = [python, ROOT / "tests/foreign/servers" / script, port := free_port()]
+            command = [python, ROOT / "tests/client/other_servers" / script, port := free_port()]
             folder = tmp_path_factory.mktemp("foreign")
             process = Process(folder, [*command, *arguments], OTEL_SDK_DISABLED="true")
             running[name] = process, f"http://127.0.0.1:{port}"

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from support.replies import events_of, rpc, sending
-from support.servers import ROOT
+from support.servers import LAB
 from support.wire import METHODS, VERSIONS, said, state, text, unwrap
 
 MARKED = {"text": "Go", "metadata": {"is_user_input": True}}
@@ -18,7 +18,7 @@ AS_LOGGED = [*PREVIEW, ("", True, True)]
 
 @pytest.fixture
 def client():
-    app = runpy.run_path(str(ROOT / "tests" / "agents" / "streaming_agent.py"))["app"]
+    app = runpy.run_path(str(LAB.with_name("streaming_agent.py")))["app"]
     yield app.test_client()
     app.close(grace_seconds=0)
 

@@ -23,7 +23,7 @@ def server(request, tmp_path_factory):
         yield server
 
 
-# python-a2a. tests/foreign/clients runs the library itself.
+# python-a2a. other_clients/ runs the library itself.
 
 
 def message(words, skill=None, **more):

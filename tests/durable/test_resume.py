@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from agent_tests.model_server import ModelServer, calls, says
 from flask_a2a import discover
 from support.deployments import CELERY, STORES, deploy
-from support.servers import LAB, ROOT, eventually, slow
+from support.model_server import ModelServer, calls, says
+from support.servers import LAB, eventually, slow
 from support.wire import Caller, state, text
 
-AGENT = ROOT / "tests" / "agents" / "resuming_agent.py"
+AGENT = LAB.with_name("resuming_agent.py")
 WHOLE = "ended-0 ended-1 ended-2 ended-3 ended-4 "
 external = pytest.mark.external
 

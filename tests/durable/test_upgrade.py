@@ -10,9 +10,9 @@ import pytest
 import redis
 import requests
 
-from agent_tests.model_server import ModelServer, calls, says
 from flask_a2a import File, discover
 from support.deployments import STORES, connect, deploy
+from support.model_server import ModelServer, calls, says
 from support.receiver import Receiver
 from support.releases import RELEASES, unpack
 from support.replies import sending

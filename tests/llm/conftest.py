@@ -2,9 +2,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from agent_tests.model_server import ModelServer
 from flask_a2a.llm import Model
 from flask_a2a.testing import connect
+from support.model_server import ModelServer
 
 
 @pytest.fixture

@@ -9,13 +9,12 @@ from threading import Event
 
 import pytest
 
-from agent_tests.model_server import calls, delta, events, piece, refuses, says
-from agent_tests.parts import MARKDOWN
 from flask_a2a import Failed, File, InputRequired, Rejected, Turn, discover
 from flask_a2a.llm import Model, Overflow
 from flask_a2a.testing import connect
+from support.model_server import calls, delta, events, piece, refuses, says
 from support.servers import ROOT, eventually, free_port
-from support.wire import Caller, text
+from support.wire import MARKDOWN, Caller, text
 
 
 def add(a: int, b: int = 1) -> int:

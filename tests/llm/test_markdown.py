@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 import pytest
 
-from agent_tests.local_caller import LocalCaller
-from agent_tests.model_server import refuses, says
 from flask_a2a import Failed, File
 from flask_a2a.llm import Model
 from flask_a2a.testing import connect
+from support.model_server import refuses, says
 from support.servers import eventually
-from support.wire import said, text
+from support.wire import LocalCaller, said, text
 
 PLAIN, MARKDOWN = "text/plain", "text/markdown"
 

@@ -8,14 +8,22 @@ from pathlib import Path
 
 import pytest
 
-from agent_tests.local_caller import LocalCaller
-from agent_tests.model_server import ModelServer, Reply, calls, counts, delta, events, refuses, says
-from agent_tests.parts import MARKDOWN, file_part, metadata
 from flask_a2a import File
 from flask_a2a.llm import Model, Overflow
 from flask_a2a.settings import SettingError
+from support.model_server import ModelServer, Reply, calls, counts, delta, events, refuses, says
 from support.servers import eventually
-from support.wire import Caller, context_of, said, state, text
+from support.wire import (
+    MARKDOWN,
+    Caller,
+    LocalCaller,
+    context_of,
+    file_part,
+    metadata,
+    said,
+    state,
+    text,
+)
 
 SILENCE = Reply(None, then_stall=True)
 

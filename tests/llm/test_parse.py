@@ -7,9 +7,9 @@ from decimal import Decimal
 import pytest
 from pydantic import BaseModel
 
-from agent_tests.model_server import counts, delta, events, refuses, says
 from flask_a2a import File
 from flask_a2a.llm import Model
+from support.model_server import counts, delta, events, refuses, says
 
 GOOD = '{"number": "A-17", "total": 99.5, "due": "2027-03-01"}'
 

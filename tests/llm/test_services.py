@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import pytest
 
-from agent_tests.model_server import Reply, calls, counts, delta, events, refuses, says
 from flask_a2a import Turn
 from flask_a2a.llm import Model, Overflow
 from flask_a2a.llm.tools import Tool
+from support.model_server import Reply, calls, counts, delta, events, refuses, says
 
 CALL = {"id": "D681PevKs", "function": {"name": "add", "arguments": '{"a": 2}'}}
 

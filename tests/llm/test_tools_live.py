@@ -10,10 +10,10 @@ from decimal import Decimal
 import pytest
 from pydantic import BaseModel
 
-from agent_tests.live import SECONDS, model_settings
 from flask_a2a import discover
 from flask_a2a.llm import Model
 from flask_a2a.testing import connect
+from support.live import SECONDS, model_settings
 from support.servers import Server
 
 TRIES = int(os.environ.get("LIVE_TOOL_TRIES") or 0)

@@ -7,9 +7,9 @@ from pydoc_data.topics import topics
 
 import pytest
 
-from agent_tests.model_server import counts, delta, events, piece, refuses
 from flask_a2a.llm import Model, Overflow
 from flask_a2a.testing import connect
+from support.model_server import counts, delta, events, piece, refuses
 from support.servers import ROOT
 
 PROSE = " ".join(topics["execmodel"].split() + topics["types"].split())

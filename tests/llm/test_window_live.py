@@ -5,9 +5,9 @@ Run them with: OPENAI_BASE_URL=… OPENAI_MODEL=… make test-live
 
 import pytest
 
-from agent_tests.live import SECONDS, WINDOW, model_settings, prose
 from flask_a2a.llm import Model
 from flask_a2a.testing import connect
+from support.live import SECONDS, WINDOW, model_settings, prose
 
 pytestmark = [pytest.mark.live, pytest.mark.timeout(SECONDS + 60)]
 

@@ -2,9 +2,8 @@
 
 import pytest
 
-from agent_tests.parts import file_part
 from support.replies import sending
-from support.wire import said, text
+from support.wire import file_part, said, text
 
 
 @pytest.fixture

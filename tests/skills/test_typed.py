@@ -13,11 +13,21 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import pytest
 from pydantic import BaseModel, Field, model_validator
 
-from agent_tests.parts import data, file_part
 from flask_a2a import File, InputRequired, Turn
 from support.replies import rpc
 from support.servers import ROOT
-from support.wire import METHODS, VERSIONS, Caller, context_of, said, state, text, unwrap
+from support.wire import (
+    METHODS,
+    VERSIONS,
+    Caller,
+    context_of,
+    data,
+    file_part,
+    said,
+    state,
+    text,
+    unwrap,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Iterator

@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
-from agent_tests.in_process import bundled
 from flask_a2a import Agent, AuthRequired, File, InputRequired, Rejected, Turn
 from flask_a2a.llm.tools import gather
 from flask_a2a.testing import connect
+from support.bundled import bundled
 from support.properties import seeded
 from support.replies import sending
 from support.wire import said, state, text

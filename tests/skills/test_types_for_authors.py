@@ -9,11 +9,9 @@ import pytest
 
 from flask_a2a import File
 from flask_a2a.testing import connect
-from support.pages import BLOCK
-from support.servers import ROOT
+from support.pages import example
 
-PAGE = (ROOT / "docs" / "typed-skills.md").read_text("utf-8")
-[FORMS] = [block[4] for block in BLOCK.finditer(PAGE) if block[3] == "typed_forms.py"]
+FORMS = example("typed_forms.py")
 DIRECT_CALLS = """
 price: Decimal = quote(Order(item="tea", count=1)).price
 loud: str = shout("a")

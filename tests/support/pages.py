@@ -32,6 +32,14 @@ COLOUR = re.compile(r"\x1b\[[\d;]*m")
 KEEP_ALIVE = ": waiting"  # A stream says this when a busy machine keeps it quiet for long.
 # The tests blank these, and a blank variable would hide the reader's .env.
 NO_BLANKS = f"unset {' '.join(NO_MODEL)}\n"
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def example(title):
+    """The text of the one block in the manual that has this title."""
+    blocks = [block for page in PAGES for block in BLOCK.finditer(page.read_text("utf-8"))]
+    [source] = [block[4] for block in blocks if block[3] == title]
+    return source
 
 
 class Terminal(ExitStack):

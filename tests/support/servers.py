@@ -17,7 +17,7 @@ import pytest
 import requests
 
 ROOT = Path(__file__).resolve().parents[2]
-LAB = ROOT / "tests" / "agents" / "lab_agent.py"
+LAB = ROOT / "tests" / "support" / "agents" / "lab_agent.py"
 COMMAND = [sys.executable, "-m", "flask_a2a"]
 # Blank and not absent, because a .env fills in only what is absent.
 NO_MODEL = {"OPENAI_API_KEY": "", "OPENAI_BASE_URL": ""}

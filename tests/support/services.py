@@ -12,7 +12,8 @@ from pathlib import Path
 
 import psycopg
 
-from support.servers import ROOT, eventually, free_port, program, skip_on_windows
+from support.pages import example
+from support.servers import eventually, free_port, program, skip_on_windows
 
 # Every URL here holds it, so any test can check that no log does.
 PASSWORD = "s3cret-of-a-service"
@@ -166,7 +167,7 @@ class Nginx(Service):
 
 
 def documented_site(url, node_urls):
-    site = re.search("```nginx(.*?)```", (ROOT / "docs/deployment.md").read_text("utf-8"), re.S)[1]
+    site = example("nginx.conf")
     addresses = [each.split("/")[2] for each in (url, *node_urls)]
     ours = dict(zip(("8080", "8001", "8002"), addresses, strict=True))
     return re.sub(r"127\.0\.0\.1:(\d+)", lambda found: ours[found[1]], site)

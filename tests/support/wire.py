@@ -1,5 +1,6 @@
 """A bare caller for each A2A version. It shares no code with the package that it tests."""
 
+import base64
 import json
 import uuid
 
@@ -13,6 +14,7 @@ METHODS = {
     "cancel": ("CancelTask", "tasks/cancel", "tasks/cancel"),
     "subscribe": ("SubscribeToTask", "tasks/resubscribe", "tasks/resubscribe"),
 }
+MARKDOWN = {"mediaType": "text/markdown"}  # In the metadata of all that a model writes.
 
 
 class Refused(Exception):
@@ -46,10 +48,13 @@ class Caller:
         ids = {"messageId": str(uuid.uuid4()), "taskId": task, "contextId": context}
         return {"message": message | {name: id for name, id in ids.items() if id}} | more
 
-    def post(self, method, params, **options):
+    def body(self, method, params):
         if method in METHODS:
             method = METHODS[method][VERSIONS.index(self.version)]
-        body = {"jsonrpc": "2.0", "id": 7, "method": method, "params": params}
+        return {"jsonrpc": "2.0", "id": 7, "method": method, "params": params}
+
+    def post(self, method, params, **options):
+        body = self.body(method, params)
         return requests.post(self.url, json=body, headers=self.headers, timeout=60, **options)
 
     def call(self, method, params):
@@ -86,6 +91,34 @@ class Caller:
         return self.events("subscribe", {"id": task_id})
 
 
+class LocalCaller(Caller):
+    """Calls an app in this process, with no server."""
+
+    def __init__(self, app, version="1.0", headers=None, path="/"):
+        super().__init__(path, version, headers)
+        self.app = app
+
+    def post(self, method, params):
+        body = self.body(method, params)
+        return self.app.test_client().post(self.url, json=body, headers=self.headers)
+
+    def call(self, method, params):
+        return result_of(self.post(method, params).json)
+
+    def events(self, method, params):
+        with self.post(method, params) as reply:
+            if reply.is_json:
+                raise Refused(reply.json["error"])
+            for chunk in reply.iter_encoded():
+                if chunk.startswith(b"data: "):
+                    yield unwrap(result_of(json.loads(chunk[6:])))
+
+
+def file_part(content, name, **more):
+    content = content.encode() if isinstance(content, str) else content
+    return {"raw": base64.b64encode(content).decode(), "filename": name, **more}
+
+
 def result_of(reply):
     if "error" in reply:
         raise Refused(reply["error"])
@@ -116,3 +149,14 @@ def said(task):
 
 def context_of(task):
     return task.get("contextId") or task["sessionId"]
+
+
+def data(task):
+    [artifact] = task["artifacts"]
+    [value] = [part["data"] for part in artifact["parts"] if "data" in part]
+    return value
+
+
+def metadata(task):
+    [artifact] = task["artifacts"]
+    return artifact["metadata"]

@@ -12,7 +12,7 @@ import pytest
 from a2a.types import a2a_pb2 as types
 
 from support.grpc import GRPC, address_of, at_the_gate, interfaces, refused, sending, stub_of, text
-from support.pages import BLOCK
+from support.pages import example
 from support.servers import COMMAND, LAB, ROOT, Process, eventually, program
 
 pytestmark = pytest.mark.external
@@ -219,8 +219,7 @@ def test_each_agent_in_one_app_has_its_prefix_as_its_tenant(serve, tmp_path):
 
 
 def test_the_client_in_the_docs_works(serve, tmp_path):
-    blocks = BLOCK.finditer((ROOT / "docs" / "grpc.md").read_text("utf-8"))
-    [source] = [block[4] for block in blocks if block[3] == "call_over_grpc.py"]
+    source = example("call_over_grpc.py")
     script = source.replace("http://127.0.0.1:8000", serve("echo", *GRPC).url)
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "Echo: hello\n"
 

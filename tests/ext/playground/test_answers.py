@@ -6,8 +6,8 @@ from itertools import product
 import pytest
 from playwright.sync_api import expect
 
-from agent_tests.model_server import ModelServer, says
 from support import wire
+from support.model_server import ModelServer, says
 
 pytestmark = pytest.mark.external
 MARKDOWN = "# Plan\n\n- **pack**\n- `go`\n\n| n |\n|--:|\n| 1 |\n"

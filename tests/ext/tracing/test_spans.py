@@ -5,10 +5,10 @@ import json
 import pytest
 import requests
 
-from agent_tests.model_server import ModelServer, delta, events, refuses, says
 from ext.tracing.callers import AGENT, TURN, TracedCaller
 from ext.tracing.collector import PRIVATE, Collector
 from support.deployments import deploy
+from support.model_server import ModelServer, delta, events, refuses, says
 from support.servers import Server, eventually
 from support.wire import VERSIONS, Caller, Refused, state, text
 

@@ -9,12 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from agent_tests.model_server import ModelServer, delta, events, says
 from flask_a2a.llm import MCPServer, Model
 from flask_a2a.testing import connect
 from llm.mcp.servers import TOOL_SERVER, HttpToolServer
-from support.pages import BLOCK
-from support.servers import ROOT
+from support.model_server import ModelServer, delta, events, says
+from support.pages import example
 
 
 @pytest.fixture
@@ -82,8 +81,7 @@ def test_a_name_in_only_that_the_server_lacks_fails_with_those_it_has(chat_with_
 
 @pytest.mark.external
 def test_the_agent_in_the_docs_works(model, monkeypatch):
-    blocks = BLOCK.finditer((ROOT / "docs" / "mcp.md").read_text("utf-8"))
-    source = next(block[4] for block in blocks if block[3] == "tools_agent.py")
+    source = example("tools_agent.py")
     Path("tools_agent.py").write_text(source)
     shutil.copy(TOOL_SERVER[1], "tool_server.py")
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")

@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_tests.in_process import bundled, refusal
 from flask_a2a import File
+from support.bundled import bundled, refusal
 from support.properties import seeded
 
 HERE = Path(__file__).parent

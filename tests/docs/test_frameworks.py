@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from agent_tests.model_server import ModelServer, delta, events, refuses
 from flask_a2a import discover
 from support.environments import python_with
+from support.model_server import ModelServer, delta, events, refuses
 from support.pages import BLOCK
 from support.servers import ROOT, Server, eventually
 

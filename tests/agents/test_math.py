@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_tests.in_process import bundled, refusal
 from flask_a2a import File, RemoteError
+from support.bundled import bundled, refusal
 from support.properties import seeded
 from support.wire import VERSIONS, Caller, text
 
@@ -36,7 +36,7 @@ def test_each_case_gets_its_answer(math, case):
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_list_gets_the_same_two_lines_in_every_version(site, version):
-    assert text(Caller(f"{site}/math", version).send(CASES[0]["input"])) == CASES[0]["text"]
+    assert text(Caller(f"{site.url}/math", version).send(CASES[0]["input"])) == CASES[0]["text"]
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,12 @@ from support.wire import VERSIONS, Caller, said, state, text
 @pytest.mark.parametrize("version", VERSIONS)
 def test_echo_repeats_the_text_unchanged(site, version):
     sent = " <b>héllo</b>\n電車 🚋 "
-    assert text(Caller(f"{site}/echo", version).send(sent)) == f"Echo: {sent}"
+    assert text(Caller(f"{site.url}/echo", version).send(sent)) == f"Echo: {sent}"
 
 
 @pytest.fixture(scope="module")
 def countdown(site):
-    return Caller(f"{site}/countdown")
+    return Caller(f"{site.url}/countdown")
 
 
 def test_countdown_reports_each_second_and_then_lifts_off(countdown):

@@ -13,9 +13,9 @@ from flask_wtf import CSRFProtect
 
 from flask_a2a import A2A
 from flask_a2a.testing import connect
-from support.pages import BLOCK
+from support.pages import example
 from support.replies import rpc, sending
-from support.servers import ROOT, eventually
+from support.servers import eventually
 from support.wire import text
 
 PREFIX = "/agents/support"
@@ -156,8 +156,7 @@ def test_a_keyword_beats_the_config_which_beats_the_environment(make_a2a):
 
 
 def test_the_shop_in_the_docs_works(tmp_path):
-    page = (ROOT / "docs" / "existing-app.md").read_text("utf-8")
-    [source] = [block[4] for block in BLOCK.finditer(page) if block[3] == "shop.py"]
+    source = example("shop.py")
     Path("shop.py").write_text(source)
     os.environ["FLASK_SECRET_KEY"] = "test"
     os.environ["FLASK_SQLALCHEMY_DATABASE_URI"] = f"sqlite:///{tmp_path}/shop.db"

@@ -4,16 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_tests.parts import data
 from support.properties import seeded
-from support.wire import VERSIONS, Caller, context_of, said, state, text
+from support.wire import VERSIONS, Caller, context_of, data, said, state, text
 
 FORM = 'Write it as "3 nights in Tokyo", or a half of that.'
 
 
 @pytest.fixture(scope="module")
 def booking(site):
-    return Caller(f"{site}/booking")
+    return Caller(f"{site.url}/booking")
 
 
 def converse(caller, *messages):
@@ -26,7 +25,7 @@ def converse(caller, *messages):
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_it_asks_for_what_is_missing_and_then_books(site, version):
-    caller = Caller(f"{site}/booking", version)
+    caller = Caller(f"{site.url}/booking", version)
     asked = caller.send("A room in Tokyo")
     assert state(asked) == "input-required" and "How many nights" in said(asked)
     done = caller.send("3 nights", task=asked["id"])

@@ -9,10 +9,9 @@ import uuid
 import pytest
 import requests
 
-from agent_tests.live import SECONDS, WINDOW, model_settings, prose
-from agent_tests.parts import metadata
+from support.live import SECONDS, WINDOW, model_settings, prose
 from support.servers import ROOT, Server, eventually
-from support.wire import Caller, said, state, text
+from support.wire import Caller, metadata, said, state, text
 
 pytestmark = [pytest.mark.live, pytest.mark.timeout(SECONDS + 60)]
 

@@ -39,7 +39,7 @@ def check_examples(url):
 @pytest.mark.external
 def test_a_copy_alone_in_a_folder_serves_and_answers_its_examples(name, tmp_path, serve, site):
     copy = shutil.copy(FILES[name], tmp_path)
-    check_examples(serve(copy, COORDINATOR_AGENTS=f"{site}/math {site}/summarizer").url)
+    check_examples(serve(copy, COORDINATOR_AGENTS=f"{site.url}/math {site.url}/summarizer").url)
 
 
 def test_an_agent_from_each_template_serves_and_answers_its_examples(serve):

@@ -5,15 +5,13 @@ import runpy
 
 import pytest
 
-from agent_tests.model_server import ModelServer, delta, events, says
 from flask_a2a import discover
 from flask_a2a.durable import notices
 from flask_a2a.settings import Settings
 from flask_a2a.testing import connect
-from support.pages import BLOCK, Reader
+from support.model_server import ModelServer, delta, events, says
+from support.pages import BLOCK, PAGES, Reader
 from support.servers import ROOT, program, slow
-
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def tutorials_model(server):

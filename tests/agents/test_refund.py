@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from agent_tests.in_process import bundled
 from flask_a2a import discover
+from support.bundled import bundled
 from support.servers import ROOT, Process, answers, free_port
 
 

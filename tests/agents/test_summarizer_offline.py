@@ -6,8 +6,7 @@ import time
 
 import pytest
 
-from agent_tests.parts import file_part, metadata
-from support.wire import VERSIONS, Caller, context_of, said, state, text
+from support.wire import VERSIONS, Caller, context_of, file_part, metadata, said, state, text
 
 SENTENCES = [
     "The city opened a new tram line on Monday.",
@@ -29,7 +28,7 @@ CAP = 1000
 
 @pytest.fixture(scope="module")
 def summarizer(site):
-    return Caller(f"{site}/summarizer")
+    return Caller(f"{site.url}/summarizer")
 
 
 def picked(task):
@@ -40,7 +39,7 @@ def picked(task):
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_it_picks_whole_sentences_in_order_and_says_that_it_is_extractive(site, version):
-    task = Caller(f"{site}/summarizer", version).send(ARTICLE)
+    task = Caller(f"{site.url}/summarizer", version).send(ARTICLE)
     chosen = picked(task)
     assert chosen == [sentence for sentence in SENTENCES if sentence in chosen]
     assert 1 < len(chosen) < len(SENTENCES) / 2

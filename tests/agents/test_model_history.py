@@ -2,10 +2,9 @@
 
 import pytest
 
-from agent_tests.local_caller import LocalCaller
-from agent_tests.model_server import ModelServer, Reply, refuses, says
 from flask_a2a.llm import Model
-from support.wire import context_of, state
+from support.model_server import ModelServer, Reply, refuses, says
+from support.wire import LocalCaller, context_of, state
 
 
 @pytest.fixture

@@ -6,10 +6,9 @@ import traceback
 
 import pytest
 
-from agent_tests.model_server import ModelServer, Reply, delta, events, refuses, says
-from agent_tests.parts import file_part, metadata
+from support.model_server import ModelServer, Reply, delta, events, refuses, says
 from support.servers import ROOT, Server, clean_environment, eventually, free_port
-from support.wire import Caller, context_of, said, state, text
+from support.wire import Caller, context_of, file_part, metadata, said, state, text
 
 SUMMARIZER = ROOT / "agents" / "summarizer_agent.py"
 KEY = "sk-test-0123456789"

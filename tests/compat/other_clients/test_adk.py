@@ -11,13 +11,13 @@ from a2a.client import ClientConfig, create_client
 from a2a.types import a2a_pb2 as types
 
 from support.environments import python_with
-from support.servers import ROOT, Server, clean_environment
+from support.servers import LAB, Server, clean_environment
 from support.wire import Caller, text
 
 pytestmark = [pytest.mark.external, pytest.mark.timeout(900)]
 
 SCRIPT = Path(__file__).with_name("call_with_adk.py")
-STREAMING = ROOT / "tests" / "agents" / "streaming_agent.py"
+STREAMING = LAB.with_name("streaming_agent.py")
 TEXT = (
     "Bees dance to tell each other where food is. The angle of the dance gives its direction. "
     "The length of the dance gives its distance. Other bees follow it in the dark. "

@@ -2,7 +2,7 @@ import tracemalloc
 
 import pytest
 
-from agent_tests.in_process import bundled
+from support.bundled import bundled
 
 
 @pytest.fixture(scope="module")

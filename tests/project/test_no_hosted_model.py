@@ -10,10 +10,10 @@ import sys
 
 import pytest
 
-from agent_tests.model_server import ModelServer
+from support.model_server import ModelServer
 from support.servers import ROOT
 
-LIVE = "tests/agent_tests/test_summarizer_live.py::test_a_summary_is_streamed"
+LIVE = "tests/agents/test_summarizer_live.py::test_a_summary_is_streamed"
 CARELESS_TESTS = """
 import runpy, sys
 import pytest
@@ -61,7 +61,7 @@ def model():
 
 @pytest.fixture
 def run_pytest(tmp_path, model):
-    for folder in ("agents", "tests/support", "tests/agent_tests"):
+    for folder in ("agents", "tests/support", "tests/agents"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     for file in ("pyproject.toml", "tests/conftest.py"):
         shutil.copy(ROOT / file, tmp_path / file)
