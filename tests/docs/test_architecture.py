@@ -5,11 +5,9 @@ import runpy
 import subprocess
 import sys
 
-from support.pages import BLOCK
+from support.pages import example, read_page
 from support.replies import sending
 from support.servers import ROOT
-
-ARCHITECTURE = (ROOT / "docs" / "architecture.md").read_text("utf-8")
 
 
 def test_importing_the_core_loads_nothing_above_it():
@@ -21,12 +19,11 @@ def test_importing_the_core_loads_nothing_above_it():
 
 def test_the_reading_order_has_each_file_of_the_core():
     files = {path.name for path in ROOT.glob("common/flask_a2a/core/[a-z]*.py")}
-    assert set(re.findall(r"^\| \S* ?\| \[(\w+\.py)\]", ARCHITECTURE, re.M)) == files
+    assert set(re.findall(r"^\| \S* ?\| \[(\w+\.py)\]", read_page("architecture"), re.M)) == files
 
 
 def test_the_layer_in_the_docs_works(make_agent, tmp_path):
-    [source] = [block[4] for block in BLOCK.finditer(ARCHITECTURE) if block[3] == "quota.py"]
-    (tmp_path / "quota.py").write_text(source.replace("time.time() // 60", "0"))
+    (tmp_path / "quota.py").write_text(example("quota.py").replace("time.time() // 60", "0"))
     app = make_agent(tokens="ada:a,bo:b")
     app.skill(id="echo")(lambda turn: turn.text)
     runpy.run_path("quota.py")["install"](app.mount)

@@ -11,14 +11,13 @@ import sys
 import pytest
 import requests
 
-from support.pages import BLOCK
+from support.pages import BLOCK, example, read_page
 from support.servers import LAB, ROOT, Process, answers, clean_environment, eventually, free_port
 from support.wire import Caller, state, text
 
 pytestmark = [pytest.mark.external, pytest.mark.timeout(1200)]
 
-PAGE = (ROOT / "docs" / "deployment.md").read_text("utf-8")
-FILES = {block[3]: block[4] for block in BLOCK.finditer(PAGE)}
+PAGE = read_page("deployment")
 SETTINGS = {"A2A_TOKENS": "alice:secret", "A2A_PUBLIC_URL": "https://agent.example.com"}
 
 
@@ -61,7 +60,7 @@ def project(tmp_path_factory):
 
 def follow_dockerfile(machine, project):
     """Gives the command, its folder and its variables. The image's paths go under the machine's."""
-    dockerfile = re.sub(r"/(app|data)\b", rf"{machine.folder}\g<0>", FILES["Dockerfile"])
+    dockerfile = re.sub(r"/(app|data)\b", rf"{machine.folder}\g<0>", example("Dockerfile"))
     user = re.search(r"^USER ([1-9]\d*)$", dockerfile, re.M)[1]
     if os.getuid():  # Only root can give a folder away.
         dockerfile, user = dockerfile.replace(f" {user}", f" {os.getuid()}"), os.getuid()
@@ -87,7 +86,7 @@ def follow_dockerfile(machine, project):
 def follow_procfile(machine, project):
     folder = shutil.copytree(project, machine.folder / "app")
     machine.build("pip install -r requirements.txt", folder)
-    [command] = re.findall(r"^web: (.*)", FILES["Procfile"], re.M)
+    [command] = re.findall(r"^web: (.*)", example("Procfile"), re.M)
     return ["bash", "-c", command], folder, {}
 
 

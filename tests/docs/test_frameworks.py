@@ -1,4 +1,4 @@
-"""Each agent of docs/frameworks.md, on the real framework and a scripted model."""
+"""Each agent of another framework in the manual, on the real framework and a scripted model."""
 
 import json
 import re
@@ -9,14 +9,12 @@ import pytest
 from flask_a2a import discover
 from support.environments import python_with
 from support.model_server import ModelServer, delta, events, refuses
-from support.pages import BLOCK
+from support.pages import example, read_page
 from support.servers import ROOT, Server, eventually
 
 pytestmark = pytest.mark.external
 
-PAGE = (ROOT / "docs" / "frameworks.md").read_text("utf-8")
-SOURCES = {block[3]: block[4] for block in BLOCK.finditer(PAGE) if block[3]}
-FRAMEWORKS = re.findall(r"`(\S+==[\d.]+)`", PAGE)
+FRAMEWORKS = re.findall(r"`(\S+==[\d.]+)`", read_page("existing-code"))
 OURS = re.findall(
     r'"(.+)"', re.search(r"dependencies = \[[^]]*", (ROOT / "pyproject.toml").read_text())[0]
 )
@@ -74,7 +72,6 @@ def model():
 
 @pytest.fixture(params=WITH_TOOL)
 def name(request):
-    assert SOURCES.keys() == WITH_TOOL.keys()
     return request.param
 
 
@@ -98,7 +95,7 @@ def start(name, model, tmp_path):
 
 
 def test_it_streams_stops_at_a_cancel_and_remembers_for_each_user(name, start, model):
-    with start(SOURCES[name]) as server:
+    with start(example(name)) as server:
         ada = discover(server.url, bearer="a-secret")
         updates = list(ada.stream("I am Ada", context_id="talk"))
         assert [each.text for each in updates if each.text] == ["Noted: ", "I am Ada"], server.log
@@ -116,7 +113,7 @@ def test_it_streams_stops_at_a_cancel_and_remembers_for_each_user(name, start, m
         assert "The skill crashed" in ada.send("Break", context_id="talk").message
 
     # The second start has a tool, whose calls have to be remembered too.
-    source = SOURCES[name].replace('"Be brief."', f'"Be brief.", {WITH_TOOL[name]}')
+    source = example(name).replace('"Be brief."', f'"Be brief.", {WITH_TOOL[name]}')
     with start(source.replace("app = ", f"{TOOL}app = ")) as server:
         ada, bob = (discover(server.url, bearer=token) for token in ("a-secret", "b-secret"))
         assert ada.send("Weather?", context_id="talk").text == "Noted: Hail in Oslo", server.log

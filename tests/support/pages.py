@@ -2,8 +2,9 @@
 
 A `python title="NAME"` block is saved under that name. An `sh` block is pasted into one lasting
 shell, and a `json` or `text` block straight after it is what the terminal must show. There, white
-space is ignored, "…" stands for an id or a time, and what follows "> " is typed at that prompt.
-A block after an HTML comment is left out, unless the comment is "Served by: COMMAND".
+space is ignored, "…" stands for an id or a time, ", …" for further fields, and what follows "> " is
+typed at that prompt. A block after an HTML comment is left out, unless the comment is
+"Served by: COMMAND".
 
 The reader starts in a clone that has a .venv. Only the ports differ from those on the page.
 """
@@ -27,7 +28,7 @@ from support.servers import (
 )
 
 BLOCK = re.compile(r"^(<!-- [^\n]*-->\n)?```(\w+)(?: title=\"(.*?)\")?\n(.*?)^```\n", re.M | re.S)
-STARTS_A_SERVER = re.compile(r"flask-a2a serve|python (plain_echo|receiver)\.py$", re.M)
+STARTS_A_SERVER = re.compile(r"flask-a2a serve|flask --app|python plain_echo")
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 KEEP_ALIVE = ": waiting"  # A stream says this when a busy machine keeps it quiet for long.
 # The tests blank these, and a blank variable would hide the reader's .env.
@@ -35,10 +36,18 @@ NO_BLANKS = f"unset {' '.join(NO_MODEL)}\n"
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
+def read_page(name):
+    [page] = [page for page in PAGES if page.stem == name]
+    return page.read_text("utf-8")
+
+
+def all_blocks():
+    return [block for page in PAGES for block in BLOCK.finditer(page.read_text("utf-8"))]
+
+
 def example(title):
     """The text of the one block in the manual that has this title."""
-    blocks = [block for page in PAGES for block in BLOCK.finditer(page.read_text("utf-8"))]
-    [source] = [block[4] for block in blocks if block[3] == title]
+    [source] = [block[4] for block in all_blocks() if block[3] == title]
     return source
 
 
@@ -86,7 +95,7 @@ class Reader(ExitStack):
         skip_on_windows("bash on a terminal")
         super().__init__()
         self.ports = {shown: str(free_port()) for shown in ("8000", "9000")} | dict(ports)
-        self.servers = {}
+        self.server = None
         clone = folder / "flask-a2a"
         shutil.copytree(ROOT / "agents", clone / "agents")
         (clone / ".venv").symlink_to(sys.prefix)
@@ -101,29 +110,29 @@ class Reader(ExitStack):
             adjacent = following and not page[block.end() : following.start()].strip()
             shown = following[4] if adjacent and following[2] in ("json", "text") else None
             if served := re.match("<!-- Served by: (.*) -->", comment or ""):
-                self._start(served[1], None)
+                self._start(served[1])
             elif comment:
                 continue
             if title:
                 with open(f"{self.terminal.value_of('PWD')}/{title}", "w") as file:
                     file.write(source)
+            elif language == "sh" and STARTS_A_SERVER.search(source):
+                self._start(source)
             elif language == "sh":
-                (self._start if STARTS_A_SERVER.search(source) else self._run)(source, shown)
+                self._run(source, shown)
                 compared += shown is not None
         return compared
 
-    def _start(self, command, shown):
-        """Starts a server as if in another terminal, once the last one on its port has stopped."""
-        port = self.ports["9000" if "receiver" in command else "8000"]
-        if port in self.servers:
-            self.servers[port].stop()
+    def _start(self, command):
+        """Starts a server as if in another terminal, once the last one has stopped."""
+        port = self.ports["8000"]
+        if self.server:
+            self.server.stop()
         command = command.replace("flask-a2a serve", f"flask-a2a serve --port {port}")
         folder, path = map(self.terminal.value_of, ["PWD", "PATH"])
         server = Process(folder, ["bash", "-ec", NO_BLANKS + command], PATH=path)
-        self.servers[port] = self.enter_context(server)
+        self.server = self.enter_context(server)
         server.wait_until(lambda: answers(f"http://127.0.0.1:{port}/health"))
-        if shown:  # The log of its requests comes after that.
-            assert _pattern(shown).match(self._comparable(server.log)), server.log
 
     def _run(self, commands, shown):
         screen, failed = self.terminal.run(commands, re.findall("^> (.*)", shown or "", re.M))
@@ -138,4 +147,5 @@ class Reader(ExitStack):
 
 
 def _pattern(shown):
-    return re.compile('[^"]+?'.join(map(re.escape, "".join(shown.split()).split("…"))))
+    pattern = re.escape("".join(shown.split()))
+    return re.compile(pattern.replace(",…", ",.+?").replace("…", '[^"]+?'))

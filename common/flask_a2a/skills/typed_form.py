@@ -1,7 +1,7 @@
 """Fills a typed skill's fields from a message, and asks for what is missing or wrong.
 
 Nothing that a caller says is dropped in silence, and a field changes only if it is named or asked
-for. docs/typed-skills.md has the rule as a table.
+for. docs/authoring.md has the rule as a table.
 """
 
 import re

@@ -86,7 +86,8 @@ def curl_command(mount: Mount, url: str) -> str:
     body = write_request(
         dialect.name_of(SEND) or SEND, dialect.write_params(SEND, {"message": message})
     )
-    command = ["curl", url, "-H", "Content-Type: application/json"]
+    command = ["curl", url, "-H", f"A2A-Version: {dialect.version}"]
+    command += ["-H", "Content-Type: application/json"]
     for extension in card["capabilities"].get("extensions", []):
         if extension.get("required"):
             command += ["-H", f"A2A-Extensions: {extension['uri']}"]

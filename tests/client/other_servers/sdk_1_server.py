@@ -1,5 +1,6 @@
 """Shouts, in three chunks, on a2a-sdk 1.x. Arguments: PORT JSONRPC|HTTP+JSON"""
 
+import asyncio
 import sys
 
 import uvicorn
@@ -22,6 +23,9 @@ class Shout(AgentExecutor):
         if context.get_user_input() == "ask":
             await updater.requires_input(updater.new_agent_message([new_text_part("What?")]))
             return
+        if context.get_user_input().isdigit():
+            await updater.start_work()
+            await asyncio.sleep(int(context.get_user_input()))
         for at, chunk in enumerate(["<", context.get_user_input().upper(), ">"]):
             await updater.add_artifact([new_text_part(chunk)], "answer", append=at > 0)
         await updater.complete()

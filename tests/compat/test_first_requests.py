@@ -8,7 +8,7 @@ import pytest
 import requests
 
 from support.gunicorn import Gunicorn
-from support.pages import BLOCK
+from support.pages import BLOCK, read_page
 from support.servers import ROOT, Process, answers, free_port, program, slow
 from support.services import Nginx, bare_site
 from support.wire import text
@@ -52,9 +52,10 @@ def test_the_same_0_1_request_gets_the_tutorials_reply_twice_in_a_row(url):
         assert parts == [[{"type": "text", "text": f"Echo: {words}"}]]
 
 
-def test_the_readmes_curl_gets_its_answer(url):
+def test_the_readmes_curls_get_the_card_and_the_answer(url):
     program("curl")
-    blocks = BLOCK.finditer((ROOT / "README.md").read_text("utf-8"))
+    blocks = BLOCK.finditer(read_page("README"))
     [command] = [each[4] for each in blocks if each[4].startswith("curl")]
     shown = subprocess.check_output(command.replace("http://127.0.0.1:8000/echo", url), shell=True)
-    assert text(json.loads(shown)["result"]["task"]) == "Echo: hello a2a"
+    card, reply = map(json.loads, shown.splitlines())
+    assert (card["url"], text(reply["result"]["task"])) == (url, "Echo: hello a2a")
