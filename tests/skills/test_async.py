@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import runpy
 import sqlite3
 import sys
 import threading
@@ -19,9 +20,8 @@ from flask_a2a.llm import Model
 from flask_a2a.testing import connect
 from support.deployments import deploy
 from support.gunicorn import workers_of
-from support.replies import sending
 from support.servers import LAB, Process, answers, eventually, free_port
-from support.wire import Caller, state, text
+from support.wire import Caller, LocalCaller, state, text
 
 AGENT = LAB.with_name("async_agent.py")
 
@@ -119,7 +119,7 @@ def test_an_end_raises_cancelled_error_at_the_await(make_agent, ended_by):
         eventually(lambda: seen)
         if ended_by == "cancel":
             agent.cancel(task)
-        eventually(lambda: seen == ["started", True], seconds=5)
+        eventually(lambda: seen == ["started", True])
         assert agent.get(task).state == {"cancel": "canceled", "timeout": "failed"}[ended_by]
 
 
@@ -150,31 +150,34 @@ def test_closing_cancels_every_async_skill_and_leaves_no_thread(app):
         for _ in range(5):
             agent.send("hi", wait=False)
         eventually(lambda: len(seen) == 5)
-    eventually(lambda: seen.count("cleaned") == 5, seconds=3)
+    eventually(lambda: seen.count("cleaned") == 5)
     ours = lambda: [each for each in set(threading.enumerate()) - before if "a2a" in each.name]  # noqa: E731
-    eventually(lambda: not ours(), seconds=3)
+    eventually(lambda: not ours())
 
 
-def test_a_slow_store_does_not_hold_up_the_loop(app):
-    ticks = []
+def test_a_slow_store_does_not_hold_up_the_loop(app, monkeypatch):
+    monkeypatch.setattr("flask_a2a.durable.sqlite.BUSY_SECONDS", 60)  # No write gives up.
+    caller, ticks, is_locked = LocalCaller(app), [], threading.Event()
 
     @app.skill
     async def tick(turn):
-        while len(ticks) < 40:
+        await asyncio.to_thread(is_locked.wait, 30)
+        for _ in range(40):
             turn.progress("Tick")
             ticks.append((turn.history, turn.context_memory, turn.canceled))
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(0.002)
         return "done"
 
-    client, at_once = app.test_client(), {"returnImmediately": True}
-    task = client.post("/message:send", json=sending(configuration=at_once)).json["task"]
-    eventually(lambda: ticks)
-    with closing(sqlite3.connect("a2a-tasks.db", isolation_level=None)) as other_program:
+    task_id = caller.start("hi")
+    eventually(lambda: state(caller.get(task_id)) == "working")
+    with closing(sqlite3.connect("a2a-tasks.db", 30, isolation_level=None)) as other_program:
         other_program.execute("BEGIN IMMEDIATE")
-        eventually(lambda: len(ticks) == 40, seconds=2.9)  # Before any write has given up.
-    eventually(lambda: text(client.get(f"/tasks/{task['id']}").json) == "done")
+        is_locked.set()
+        eventually(lambda: len(ticks) == 40)
+    eventually(lambda: text(caller.get(task_id)) == "done")
 
 
+@pytest.mark.external
 @pytest.mark.skipif(sys.platform != "linux", reason="Reads /proc")
 def test_a_thousand_waiting_tasks_take_under_100_megabytes(serve):
     server = serve(AGENT, A2A_MAX_CONCURRENT_TASKS=1000)
@@ -212,8 +215,7 @@ def test_a_turn_that_does_not_use_its_conversation_does_not_read_it(app, monkeyp
         return str(len(turn.history)) if turn.text == "count" else "ok"
 
     def send(words):
-        reply = app.test_client().post("/message:send", json=sending(words, context="c"))
-        return text(reply.json["task"])
+        return text(LocalCaller(app).send(words, context="c"))
 
     database, reads = app.mount.tasks.store.database, []
     query = database.query
@@ -248,6 +250,12 @@ def upstream(monkeypatch):
         server.shutdown()
 
 
+def test_an_async_client_outlives_its_task_and_a_plain_skill_may_run_its_own_loop(upstream):
+    with connect(runpy.run_path(str(AGENT))["app"]) as agent:
+        assert [agent.send(upstream + path).text for path in ("/a", "/b")] == ["/a", "/b"]
+        assert agent.send("hi", skill="own_loop").text == "ran"
+
+
 GUNICORN = (
     f"gunicorn --no-control-socket --threads 60 --pythonpath {AGENT.parent} -b 127.0.0.1:PORT"
 )
@@ -256,10 +264,9 @@ COMMANDS = {
     "preload": f"{GUNICORN} --preload async_agent:app",
     "flask": f"flask --app {AGENT} run --port PORT",
 }
-SLOW_WAYS = [pytest.param(way, marks=pytest.mark.external) for way in [*COMMANDS, "celery"]]
 
 
-@pytest.fixture(params=["sqlite", "gevent", *SLOW_WAYS])
+@pytest.fixture(params=["sqlite", "gevent", "celery", *COMMANDS])
 def served(request, tmp_path):
     if request.param not in COMMANDS:
         with deploy(request.param, tmp_path, servers=1, workers=1, agent=AGENT) as lab:
@@ -274,6 +281,7 @@ def served(request, tmp_path):
         assert "Traceback" not in server.log
 
 
+@pytest.mark.external
 def test_one_async_client_serves_every_task_under_each_way_of_serving(served, upstream, tmp_path):
     def fetch(number):
         return text(served.send(f"{upstream}/{number}"))
@@ -293,4 +301,4 @@ def test_one_async_client_serves_every_task_under_each_way_of_serving(served, up
     waiting = served.start("cleaned", skill="wait")
     eventually(lambda: text(served.get(waiting)) == "A")
     assert state(served.cancel(waiting)) == "canceled"
-    eventually((tmp_path / "cleaned").exists, seconds=5)
+    eventually((tmp_path / "cleaned").exists)

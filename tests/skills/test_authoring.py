@@ -8,13 +8,9 @@ from pathlib import Path
 import pytest
 
 from flask_a2a import Agent, Failed, File, InputRequired
+from support.replies import sending
 from support.servers import eventually, skip_on_windows
-from support.wire import Caller, said, state, text
-
-
-def send(app, words="hi", **options):
-    params = Caller("").params(words, **options)
-    return app.test_client().post("/message:send", json=params).json["task"]
+from support.wire import LocalCaller, said, state, text
 
 
 def test_the_card_comes_from_the_code_and_is_the_same_at_both_paths(make_agent):
@@ -73,11 +69,12 @@ def test_an_agent_takes_routes_of_its_own(make_agent):
 
 def test_the_skill_is_the_one_named_in_either_metadata_or_else_the_first(make_agent):
     app = make_agent()
+    caller = LocalCaller(app)
     for name in ("first", "second", "third"):
         app.skill(id=name)(lambda turn, name=name: name)
-    assert text(send(app)) == "first"
-    assert text(send(app, metadata={"skillId": "second"})) == "second"
-    assert text(send(app, metadata={"skillId": "second"}, skill="third")) == "third"
+    assert text(caller.send("hi")) == "first"
+    assert text(caller.send("hi", metadata={"skillId": "second"})) == "second"
+    assert text(caller.send("hi", metadata={"skillId": "second"}, skill="third")) == "third"
 
 
 def test_choose_skill_can_be_overridden():
@@ -88,7 +85,7 @@ def test_choose_skill_can_be_overridden():
     app = ByFirstWord(__name__, "Router")
     app.skill(id="upper")(lambda turn: turn.text.upper())
     app.skill(id="title")(lambda turn: turn.text.title())
-    assert text(send(app, "title case")) == "Title Case"
+    assert text(LocalCaller(app).send("title case")) == "Title Case"
     app.close()
 
 
@@ -100,7 +97,7 @@ def test_a_tuple_is_one_artifact_with_its_metadata(make_agent):
         turn.artifact_metadata["model"] = "none"
         return "a", "b", {"c": 1}, File("d", "d.txt")
 
-    [artifact] = send(app)["artifacts"]
+    [artifact] = LocalCaller(app).send("hi")["artifacts"]
     assert artifact["metadata"] == {"model": "none"}
     assert artifact["parts"] == [
         {"text": "a"},
@@ -118,7 +115,7 @@ def test_a_generators_returned_value_is_output_too(make_agent):
         yield "a"
         return "b"
 
-    assert text(send(app)) == "ab"
+    assert text(LocalCaller(app).send("hi")) == "ab"
 
 
 def test_what_was_streamed_before_a_failure_is_kept(make_agent):
@@ -129,7 +126,7 @@ def test_what_was_streamed_before_a_failure_is_kept(make_agent):
         yield "a"
         raise Failed("No more.")
 
-    task = send(app)
+    task = LocalCaller(app).send("hi")
     assert (state(task), text(task), said(task)) == ("failed", "a", "No more.")
 
 
@@ -141,13 +138,14 @@ def test_memory_that_is_not_json_fails_the_task_and_says_so(make_agent):
         turn.memory["seen"] = {1}
         raise InputRequired("More?")
 
-    task = send(app)
+    task = LocalCaller(app).send("hi")
     assert state(task) == "failed"
     assert "turn.memory" in said(task)
 
 
 def test_a_skill_that_catches_every_exception_is_still_stopped_by_a_cancel(make_agent):
     app, seen = make_agent(), []
+    caller = LocalCaller(app)
 
     @app.skill
     def stubborn(turn):
@@ -159,17 +157,17 @@ def test_a_skill_that_catches_every_exception_is_still_stopped_by_a_cancel(make_
         finally:
             seen.append(turn.canceled)
 
-    task_id = send(app, configuration={"returnImmediately": True})["id"]
+    task_id = caller.start("hi")
     eventually(lambda: seen)
-    app.test_client().post(f"/tasks/{task_id}:cancel")
-    eventually(lambda: len(seen) > 1, seconds=10)
+    caller.cancel(task_id)
+    eventually(lambda: len(seen) > 1)
     assert seen == [False, True]
 
 
 def test_a_skill_knows_how_long_it_has_left(make_agent):
     app = make_agent(task_timeout=60)
     app.skill(id="left")(lambda turn: str(turn.seconds_left))
-    assert 50 < float(text(send(app))) < 60
+    assert 50 < float(text(LocalCaller(app).send("hi"))) < 60
 
 
 def test_of_many_answers_at_once_only_one_is_taken(make_agent):
@@ -184,10 +182,10 @@ def test_of_many_answers_at_once_only_one_is_taken(make_agent):
 
     def answer(number):
         ready.wait()
-        params = Caller("").params(str(number), task=task_id)
+        params = sending(str(number), task=task_id)
         return app.test_client().post("/message:send", json=params).status_code
 
-    task_id = send(app)["id"]
+    task_id = LocalCaller(app).send("hi")["id"]
     with ThreadPoolExecutor(8) as pool:
         assert sorted(pool.map(answer, range(8))) == [200] + [400] * 7
     assert len(answers) == 1
@@ -196,14 +194,15 @@ def test_of_many_answers_at_once_only_one_is_taken(make_agent):
 def test_agents_that_share_a_store_do_not_share_tasks(make_agent):
     one, other = make_agent("One"), make_agent("Other")
     one.skill(lambda turn: "hi")
-    assert other.test_client().get(f"/tasks/{send(one)['id']}").status_code == 404
+    task = LocalCaller(one).send("hi")
+    assert other.test_client().get(f"/tasks/{task['id']}").status_code == 404
 
 
 def test_nothing_starts_at_import_and_the_store_is_its_owners_alone(make_agent):
     app = make_agent()
     app.skill(lambda turn: "hi")
     assert not list(Path().iterdir())
-    send(app)
+    LocalCaller(app).send("hi")
     skip_on_windows("modes for files")
     assert {stat.S_IMODE(path.stat().st_mode) for path in Path().iterdir()} == {0o600}
 
@@ -220,7 +219,7 @@ def test_nothing_starts_at_import_and_the_store_is_its_owners_alone(make_agent):
 def test_json_values_are_limited_and_those_in_a_string_do_not_count(make_agent, part, status):
     app = make_agent()
     app.skill(id="take")(lambda turn: "Taken")
-    reply = app.test_client().post("/message:send", json=Caller("").params([part]))
+    reply = app.test_client().post("/message:send", json=sending([part]))
     assert reply.status_code == status
 
 
@@ -231,9 +230,10 @@ def test_an_authors_route_wins_whatever_its_variable_is_called(make_agent, varia
     assert app.test_client().get("/v1/tasks/7").text == "My own 7"
 
 
+@pytest.mark.external
 @pytest.mark.timeout(60)
 def test_the_last_instant_of_a_sleep_always_ends(make_agent):
     skip_on_windows("sleep as short as these")
     app = make_agent()
     app.skill(id="nap")(lambda turn: str({turn.sleep(n % 30 * 1e-7) for n in range(20_000)}))
-    assert text(send(app)) == "{None}"
+    assert text(LocalCaller(app).send("hi")) == "{None}"

@@ -10,10 +10,10 @@ from threading import Event
 
 import pytest
 
-from flask_a2a import File, InputRequired, RemoteError, Turn
-from support.replies import sending
+from flask_a2a import A2A, File, InputRequired, RemoteError, Turn
+from flask_a2a.testing import connect
 from support.servers import eventually
-from support.wire import state
+from support.wire import LocalCaller, state, text
 
 
 @pytest.fixture
@@ -68,11 +68,8 @@ def test_any_text_can_name_a_step(agent_of, done, name):
 def test_a_result_is_committed_before_step_returns_and_goes_with_its_task(make_agent):
     app = make_agent(keep_tasks=1)
     app.skill(id="it")(lambda turn: turn.step("a", str, turn.text) and stored_journal())
-    send = app.test_client().post
-    assert "hunter2" in str(
-        send("/message:send", json=sending("hunter2")).json["task"]["artifacts"]
-    )
-    send("/message:send", json=sending("other"))
+    assert "hunter2" in text(LocalCaller(app).send("hunter2"))
+    LocalCaller(app).send("other")
     eventually(lambda: "hunter2" not in stored_journal())
 
 
@@ -120,10 +117,9 @@ def test_after_a_cancel_the_step_under_way_is_stored_and_the_next_does_not_start
         finally:
             has_ended.set()
 
-    body = sending() | {"configuration": {"returnImmediately": True}}
-    task = app.test_client().post("/message:send", json=body).json["task"]
+    task_id = LocalCaller(app).start("hi")
     eventually(lambda: done)
-    assert state(other_node.test_client().post(f"/tasks/{task['id']}:cancel").json) == "canceled"
+    assert state(LocalCaller(other_node).cancel(task_id)) == "canceled"
     may_return.set()
     assert has_ended.wait(20) and done == [1]
     assert "was paid" in stored_journal()
@@ -222,7 +218,7 @@ def test_an_exception_or_a_timeout_is_not_resumed(make_agent, done, way):
         done.append(1)
         return Event().wait(2) if way == "timeout" else 1 / 0
 
-    task = app.test_client().post("/message:send", json=sending()).json["task"]
+    task = LocalCaller(app).send("hi")
     assert (state(task), done) == ("failed", [1])
 
 
@@ -233,6 +229,14 @@ def go(turn):
     return str(turn.confirm("Go?"))
 
 
+@pytest.fixture(scope="module")
+def asker():
+    a2a = A2A("Asker")
+    a2a.skill(input_modes=["*/*"])(go)
+    with connect(a2a) as agent:
+        yield agent
+
+
 @pytest.mark.parametrize(
     ("answer", "given"),
     [
@@ -240,12 +244,11 @@ def go(turn):
         *[(each, False) for each in ("no", "No", {"confirm": False}, '{"confirm": false}')],
     ],
 )
-def test_a_yes_or_a_no_comes_as_text_or_as_data(agent_of, answer, given):
-    agent = agent_of(go)
-    asked = agent.send("yes")
+def test_a_yes_or_a_no_comes_as_text_or_as_data(asker, answer, given):
+    asked = asker.send("yes")
     assert (asked.state, asked.message) == ("input-required", "Go?")
     assert asked.data["schema"]["properties"] == {"confirm": {"type": "boolean"}}
-    assert converse(agent, "hi", answer).text == str(given)
+    assert converse(asker, "hi", answer).text == str(given)
 
 
 @pytest.mark.parametrize(
@@ -258,11 +261,10 @@ def test_a_yes_or_a_no_comes_as_text_or_as_data(agent_of, answer, given):
         {"text": "yes", "files": [File("a")]},
     ],
 )
-def test_any_other_answer_asks_again(agent_of, answer):
-    agent = agent_of(go, input_modes=["*/*"])
-    again = agent.send(task=agent.send("hi"), **answer)
+def test_any_other_answer_asks_again(asker, answer):
+    again = asker.send(task=asker.send("hi"), **answer)
     assert (again.state, again.message) == ("input-required", "Please answer only yes or no. Go?")
-    assert agent.send("no", task=again).text == "False"
+    assert asker.send("no", task=again).text == "False"
 
 
 def test_an_answer_counts_for_one_question_although_the_next_has_the_same_words(agent_of):

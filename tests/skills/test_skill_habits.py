@@ -10,18 +10,8 @@ import pytest
 
 from flask_a2a import InputRequired
 from support.replies import rpc, sending
-from support.servers import eventually
-from support.wire import state, text
-
-AT_ONCE = {"configuration": {"returnImmediately": True}}
-
-
-def send(app, content="hi", **options):
-    return app.test_client().post("/message:send", json=sending(content, **options)).json["task"]
-
-
-def get(app, task):
-    return app.test_client().get(f"/tasks/{task['id']}").json
+from support.servers import eventually, slow
+from support.wire import LocalCaller, state, text
 
 
 def test_progress_from_several_threads_at_once(make_agent):
@@ -32,21 +22,22 @@ def test_progress_from_several_threads_at_once(make_agent):
         with ThreadPoolExecutor(8) as pool:
             return str(len(list(pool.map(turn.progress, range(400)))))
 
-    assert text(send(app)) == "400"
+    assert text(LocalCaller(app).send("hi")) == "400"
 
 
 def test_progress_after_the_turn_does_not_wake_a_waiting_task(make_agent):
     app, turns = make_agent(), []
+    caller = LocalCaller(app)
 
     @app.skill
     def ask(turn):
         turns.append(turn)
         raise InputRequired("Which?")
 
-    task = send(app)
+    task = caller.send("hi")
     with suppress(BaseException):
         turns[0].progress("Late")
-    assert state(get(app, task)) == "input-required"
+    assert state(caller.get(task["id"])) == "input-required"
 
 
 def test_changing_the_data_changes_nothing_in_the_history(make_agent):
@@ -58,7 +49,7 @@ def test_changing_the_data_changes_nothing_in_the_history(make_agent):
         turn.message.parts.append(None)
         return turn.data.pop("city")
 
-    task = send(app, [{"data": {"city": "Lima"}}])
+    task = LocalCaller(app).send([{"data": {"city": "Lima"}}])
     assert text(task) == "Lima"
     assert task["history"][0]["parts"] == [{"data": {"city": "Lima"}}]
 
@@ -66,6 +57,7 @@ def test_changing_the_data_changes_nothing_in_the_history(make_agent):
 @pytest.mark.parametrize("stopped_at", ["sleep", "yield"])
 def test_a_clean_up_that_reports_progress_runs_to_its_end(make_agent, stopped_at):
     app, seen = make_agent(), []
+    caller = LocalCaller(app)
 
     @app.skill
     def tidy(turn):
@@ -79,11 +71,11 @@ def test_a_clean_up_that_reports_progress_runs_to_its_end(make_agent, stopped_at
             turn.sleep(0.01)
             seen.append("cleaned")
 
-    task = send(app, **AT_ONCE)
+    task_id = caller.start("hi")
     eventually(lambda: seen)
-    app.test_client().post(f"/tasks/{task['id']}:cancel")
-    eventually(lambda: "cleaned" in seen, seconds=5)
-    assert state(get(app, task)) == "canceled"
+    caller.cancel(task_id)
+    eventually(lambda: "cleaned" in seen)
+    assert state(caller.get(task_id)) == "canceled"
 
 
 def test_a_context_variable_does_not_pass_to_the_next_task(make_agent):
@@ -95,7 +87,7 @@ def test_a_context_variable_does_not_pass_to_the_next_task(make_agent):
         name.set(turn.text)
         return before
 
-    assert {text(send(app, str(number))) for number in range(10)} == {"nobody"}
+    assert {text(LocalCaller(app).send(str(number))) for number in range(10)} == {"nobody"}
 
 
 def test_a_stream_that_crashes_still_ends_its_artifact(make_agent):
@@ -145,13 +137,15 @@ def test_a_direct_answer_that_is_cut_off_by_a_stop_says_so(make_agent):
     app.skill(id="slow", task=False)(lambda turn: started.set() or turn.sleep(60))
     with ThreadPoolExecutor() as pool:
         reply = pool.submit(app.test_client().post, "/message:send", json=sending())
-        started.wait(5)
+        assert started.wait(30)
         app.close(grace_seconds=0)
         assert "The server shut down" in reply.result().text
 
 
-def test_a_queue_drains_with_one_claim_for_each_task(make_agent, monkeypatch):
+@pytest.mark.parametrize("count", [60, *slow(200)])
+def test_a_queue_drains_with_one_claim_for_each_task(make_agent, monkeypatch, count):
     app, gate, lost_claims = make_agent(max_concurrent_tasks=20), threading.Event(), []
+    caller = LocalCaller(app)
     app.skill(id="gated")(lambda turn: str(gate.wait(30)))
     store = app.mount.tasks.store
     commit = store.commit
@@ -161,7 +155,9 @@ def test_a_queue_drains_with_one_claim_for_each_task(make_agent, monkeypatch):
         lost_claims.extend(each for each in appends if not each.seq)
 
     monkeypatch.setattr(store, "commit", counting)
-    tasks = [send(app, **AT_ONCE) for _ in range(200)]
+    for _ in range(count):
+        caller.start("hi")
     gate.set()
-    eventually(lambda: all(state(get(app, task)) == "completed" for task in tasks))
+    completed = {"status": "TASK_STATE_COMPLETED", "pageSize": 1}
+    eventually(lambda: caller.call("ListTasks", completed)["totalSize"] == count)
     assert lost_claims == []

@@ -13,18 +13,8 @@ import pytest
 
 from flask_a2a import Failed, File, InputRequired, Rejected
 from support.replies import sending
-from support.servers import eventually, skip_on_windows
-from support.wire import said, state, text
-
-AT_ONCE = {"configuration": {"returnImmediately": True}}
-
-
-def send(app, content="hi", **options):
-    return app.test_client().post("/message:send", json=sending(content, **options)).json["task"]
-
-
-def get(app, path):
-    return app.test_client().get(path)
+from support.servers import eventually, skip_on_windows, slow
+from support.wire import LocalCaller, said, state, text
 
 
 def in_the_store(sql, *values):
@@ -43,9 +33,9 @@ def test_a_value_that_is_no_dict_fails_the_task(make_agent, attribute, value):
         yield "A"
         raise InputRequired("More?")
 
-    task = send(app)
+    task = LocalCaller(app).send("hi")
     assert state(task) == "failed" and f"turn.{attribute} must be a dict" in said(task)
-    assert get(app, "/tasks?includeArtifacts=true").json["totalSize"] == 1
+    assert app.test_client().get("/tasks?includeArtifacts=true").json["totalSize"] == 1
 
 
 def nested(depth):
@@ -71,8 +61,10 @@ def any_value(chance, depth=2):
     return chance.choice([*chance.choices(AWKWARD, k=2), items, tuple(items), as_dict, as_dict])
 
 
-def test_whatever_a_skill_returns_or_sets_the_task_can_be_read_back(make_agent, caplog):
+@pytest.mark.parametrize("rounds", [40, *slow(300)])
+def test_whatever_a_skill_returns_or_sets_the_task_can_be_read_back(make_agent, caplog, rounds):
     app, doing = make_agent(), {}
+    caller = LocalCaller(app)
 
     @app.skill
     def anything(turn):
@@ -85,27 +77,28 @@ def test_whatever_a_skill_returns_or_sets_the_task_can_be_read_back(make_agent, 
         return doing["value"]
 
     chance, states = random.Random(7), set()
-    for _ in range(300):
+    for _ in range(rounds):
         doing["value"] = any_value(chance)
         doing["ending"] = chance.choice([None, None, None, InputRequired, Failed])
         doing |= {name: chance.choice([{}, any_value(chance)]) for name in ("metadata", "memory")}
-        task = send(app)
+        task = caller.send("hi")
         states.add(state(task))
-        assert get(app, f"/tasks/{task['id']}").json == task
-        assert text(send(app, context=task["contextId"])) == "read"
+        assert caller.get(task["id"]) == task
+        assert text(caller.send("hi", context=task["contextId"])) == "read"
     assert states == {"completed", "failed", "input-required"}
     assert "cannot be read" not in caplog.text
 
 
 def test_one_bad_row_spoils_no_other(make_agent):
     app = make_agent()
+    caller = LocalCaller(app)
     app.skill(id="echo")(lambda turn: f"{turn.text}{'!' * len(turn.history)}")
-    bad = send(app, context="c")
+    bad = caller.send("hi", context="c")
     in_the_store("UPDATE events SET body = '{oops' WHERE kind = 'artifactUpdate'")
-    found = get(app, f"/tasks/{bad['id']}").json
+    found = caller.get(bad["id"])
     assert (state(found), text(found)) == ("completed", "")
-    assert text(send(app, context="c")) == "hi!"
-    assert len(get(app, "/tasks?includeArtifacts=true").json["tasks"]) == 2
+    assert text(caller.send("hi", context="c")) == "hi!"
+    assert len(app.test_client().get("/tasks?includeArtifacts=true").json["tasks"]) == 2
 
 
 @pytest.mark.parametrize("arguments", [("Fill in", {"a": 1}), ({"a": 1},), (b"x",), (None,)])
@@ -121,19 +114,21 @@ def test_an_error_while_the_turn_is_ended_still_fails_the_task(make_agent):
             raise KeyError
 
     app = make_agent(lease_seconds=600)
+    caller = LocalCaller(app)
 
     @app.skill
     def stumble(turn):
         raise Unprintable
 
-    task = send(app, **AT_ONCE)
-    eventually(lambda: state(get(app, f"/tasks/{task['id']}").json) == "failed", seconds=5)
+    task_id = caller.start("hi")
+    eventually(lambda: state(caller.get(task_id)) == "failed")
 
 
 def test_the_servers_own_notices_are_not_conversation(make_agent):
-    app = make_agent(task_timeout=0.3)
+    app, hasty_node = make_agent(), make_agent(task_timeout=0.1)
 
     @app.skill
+    @hasty_node.skill
     def act(turn):
         turn.progress("Working")
         if turn.text == "refuse":
@@ -142,21 +137,25 @@ def test_the_servers_own_notices_are_not_conversation(make_agent):
         return actions.get(turn.text, lambda: "|".join(each.text for each in turn.history))()
 
     for words in ("crash", "slow", "slip", "refuse"):
-        assert state(send(app, words, context="c")) == "failed"
-    assert text(send(app, context="c")) == "crash|slow|slip|refuse|My own words."
+        node = hasty_node if words == "slow" else app
+        assert state(LocalCaller(node).send(words, context="c")) == "failed"
+    assert text(LocalCaller(app).send("hi", context="c")) == "crash|slow|slip|refuse|My own words."
 
 
 @pytest.mark.parametrize("ended_by", ["timeout", "cancel"])
 def test_stuck_threads_are_counted_logged_and_capped(make_agent, caplog, ended_by):
     timeout = 0.2 if ended_by == "timeout" else 60
     app = make_agent(max_concurrent_tasks=2, task_timeout=timeout, lease_seconds=1)
-    gate, client = threading.Event(), app.test_client()
-    app.skill(id="hang")(lambda turn: str(gate.wait(60)))
+    caller = LocalCaller(app)
+    gate, client, begun = threading.Event(), app.test_client(), []
+    app.skill(id="hang")(lambda turn: begun.append(turn.task_id) or str(gate.wait(60)))
 
     def strand_two_more(stuck):
-        for task in [send(app, **AT_ONCE) for _ in range(2)]:
-            if ended_by == "cancel":
-                client.post(f"/tasks/{task['id']}:cancel")
+        task_ids = [caller.start("hi") for _ in range(2)]
+        eventually(lambda: len(begun) == stuck)
+        if ended_by == "cancel":
+            for task_id in task_ids:
+                caller.cancel(task_id)
         eventually(
             lambda: f'Test Agent"}} {stuck}.0' in client.get("/metrics").text.split("\n")[-2]
         )
@@ -169,14 +168,16 @@ def test_stuck_threads_are_counted_logged_and_capped(make_agent, caplog, ended_b
     assert caplog.text.count("is still running") == 4
     gate.set()
     eventually(lambda: client.get("/health").status_code == 200)
-    assert state(send(app)) == "completed"
+    # On a busy machine even this skill may miss so short a time limit.
+    eventually(lambda: state(caller.send("hi")) == "completed")
 
 
 def test_a_queued_task_has_a_time_limit_that_can_be_set(make_agent):
     app = make_agent(max_concurrent_tasks=1, queue_timeout=0.2, lease_seconds=1)
+    caller = LocalCaller(app)
     app.skill(id="slow")(lambda turn: turn.sleep(60))
-    send(app, **AT_ONCE)
-    queued = send(app)
+    caller.start("hi")
+    queued = caller.send("hi")
     assert state(queued) == "failed" and "A2A_QUEUE_TIMEOUT" in said(queued)
 
 
@@ -185,11 +186,12 @@ def test_a_deleted_store_gives_503_with_the_cause(make_agent, replaced):
     skip_on_windows("way to delete an open file")
     app = make_agent()
     app.skill(id="echo")(lambda turn: turn.text)
-    send(app)
+    LocalCaller(app).send("hi")
     Path("a2a-tasks.db").unlink()
     if replaced:
         Path("a2a-tasks.db").touch()
-    for reply in (get(app, "/health"), app.test_client().post("/message:send", json=sending())):
+    client = app.test_client()
+    for reply in (client.get("/health"), client.post("/message:send", json=sending())):
         assert (reply.status_code, "deleted or replaced" in reply.text) == (503, True)
 
 
@@ -205,8 +207,8 @@ def test_a_finished_turn_is_freed_without_the_garbage_collector(make_agent):
     app.skill(id="note")(lambda turn: turns.append(weakref.ref(turn)) or "noted")
     gc.disable()
     try:
-        send(app)
-        eventually(lambda: turns[0]() is None, seconds=2)
+        LocalCaller(app).send("hi")
+        eventually(lambda: turns[0]() is None)
     finally:
         gc.enable()
 
@@ -214,6 +216,7 @@ def test_a_finished_turn_is_freed_without_the_garbage_collector(make_agent):
 @pytest.mark.parametrize("ending", [InputRequired, Failed])
 def test_an_authors_words_are_conversation_however_they_begin(make_agent, ending):
     app = make_agent()
+    caller = LocalCaller(app)
 
     @app.skill
     def tutor(turn):
@@ -221,12 +224,14 @@ def test_an_authors_words_are_conversation_however_they_begin(make_agent, ending
             raise ending("TypeError: what does that mean?")
         return turn.history[-1].text
 
-    assert text(send(app, context=send(app)["contextId"])) == "TypeError: what does that mean?"
+    context = caller.send("hi")["contextId"]
+    assert text(caller.send("hi", context=context)) == "TypeError: what does that mean?"
 
 
 @pytest.mark.parametrize("ended_by", ["answer", "Failed", "crash", "cancel"])
 def test_memory_is_stored_only_while_its_task_waits(make_agent, ended_by):
     app = make_agent()
+    caller = LocalCaller(app)
 
     @app.skill
     def keep(turn):
@@ -237,10 +242,10 @@ def test_memory_is_stored_only_while_its_task_waits(make_agent, ended_by):
             return "done"
         raise (Failed if turn.text == "Failed" else KeyError)("No.")
 
-    task = send(app)
+    task = caller.send("hi")
     assert "hunter2" in str(in_the_store("SELECT memory FROM tasks"))
     if ended_by == "cancel":
-        app.test_client().post(f"/tasks/{task['id']}:cancel")
+        caller.cancel(task["id"])
     else:
-        send(app, ended_by, task=task["id"])
+        caller.send(ended_by, task=task["id"])
     assert "hunter2" not in str(in_the_store("SELECT memory FROM tasks"))

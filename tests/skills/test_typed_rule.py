@@ -11,12 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
-from flask_a2a import Agent, AuthRequired, File, InputRequired, Rejected, Turn
+from flask_a2a import A2A, AuthRequired, File, InputRequired, Rejected, Turn
 from flask_a2a.llm.tools import gather
 from flask_a2a.testing import connect
 from support.bundled import bundled
 from support.properties import seeded
 from support.replies import sending
+from support.servers import slow
 from support.wire import said, state, text
 
 
@@ -278,6 +279,14 @@ def order(order: Order, other: int = 0) -> str:
     return repr(order.lines["a"][1].label)
 
 
+@pytest.fixture(scope="module")
+def shop():
+    a2a = A2A("Shop")
+    a2a.skill(order)
+    with connect(a2a) as agent:
+        yield agent
+
+
 MISREAD = [
     *({"price": each} for each in ("NaN", "1e400", "-inf", 10**400, True)),
     *({"count": each} for each in (True, "2.000")),
@@ -295,17 +304,17 @@ def with_line(line):
 
 
 @pytest.mark.parametrize("line", MISREAD, ids=lambda line: str(line)[:30])
-def test_a_value_is_checked_alike_at_any_depth_and_for_a_tool(agent_of, line):
+def test_a_value_is_checked_alike_at_any_depth_and_for_a_tool(shop, line):
     place = f"lines.a.1.{next(iter(line))}"
-    assert f"(at '{place}" in agent_of(order).send(data=with_line(line)).message
+    assert f"(at '{place}" in shop.send(data=with_line(line)).message
     with pytest.raises(Rejected, match=f"order.{place}"):
         gather(None, [order], {}, {})["order"].call(None, with_line(line))
 
 
-def test_what_a_field_allows_is_taken(agent_of):
+def test_what_a_field_allows_is_taken(shop):
     line = {"price": "2.5", "day": "2026-01-31", "label": "NaN", "pair": [False, 2]}
     line["inner"] = {"kind": "inner", "Size": 2, "day": "2026-01-31"}
-    assert agent_of(order).send(data=with_line(line)).text == "'NaN'"
+    assert shop.send(data=with_line(line)).text == "'NaN'"
 
 
 class Readings(BaseModel):
@@ -313,6 +322,7 @@ class Readings(BaseModel):
     note: str = ""
 
 
+@pytest.mark.external
 @pytest.mark.parametrize(
     ("content", "outcome", "megabytes"),
     [
@@ -358,16 +368,8 @@ messages = st.one_of(
 )
 
 
-@pytest.fixture(scope="module")
-def hotel(tmp_path_factory):
-    app = Agent(__name__, "Hotel", database_url=f"sqlite:///{tmp_path_factory.mktemp('h')}/a.db")
-
-    @app.skill
-    def room(guest: str, floor: int, nights: int = 1, note: str = "-", paid: bool = False) -> dict:
-        return {"guest": guest, "floor": floor, "nights": nights, "note": note, "paid": paid}
-
-    with connect(app) as agent:
-        yield agent
+def room(guest: str, floor: int, nights: int = 1, note: str = "-", paid: bool = False) -> dict:
+    return {"guest": guest, "floor": floor, "nights": nights, "note": note, "paid": paid}
 
 
 def written(form, content):
@@ -376,9 +378,7 @@ def written(form, content):
     return json.dumps(content) if form == "json" else content
 
 
-@settings(seeded, max_examples=300)
-@given(st.lists(messages, min_size=1, max_size=7))
-def test_a_field_changes_only_if_named_or_asked_and_no_default_follows_stray_words(hotel, run):
+def check_the_rule(hotel, run):
     """`expected` is what the rule gives, by a model of it that shares no code with the package."""
     task, expected, unsettled = None, {}, set()
     endings = ({name: 4 if name == "floor" else "End"} for name in ("guest", "floor"))
@@ -404,3 +404,17 @@ def test_a_field_changes_only_if_named_or_asked_and_no_default_follows_stray_wor
             assert unsettled <= expected.keys()
             return
     raise AssertionError(f"It never ran: {task.message}")
+
+
+@pytest.mark.parametrize("examples", [25, *slow(300)])
+def test_a_field_changes_only_if_named_or_asked_and_no_default_follows_stray_words(
+    agent_of, examples
+):
+    hotel = agent_of(room)
+
+    @settings(seeded, max_examples=examples)
+    @given(st.lists(messages, min_size=1, max_size=7))
+    def check(run):
+        check_the_rule(hotel, run)
+
+    check()
