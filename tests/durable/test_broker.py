@@ -2,7 +2,6 @@
 
 import re
 import signal
-import subprocess
 import time
 
 import pytest
@@ -10,7 +9,7 @@ import redis
 import requests
 
 from support.deployments import Worker, deploy
-from support.servers import COMMAND, LAB, Server, clean_environment, eventually, free_port
+from support.servers import LAB, Server, eventually, free_port
 from support.services import PASSWORD
 from support.wire import Caller, said, state, text
 
@@ -35,9 +34,8 @@ def health(server):
     return f"{reply.status_code} {reply.text}"
 
 
-def test_a_worker_without_a_broker_names_the_setting():
-    command = [*COMMAND, "worker", LAB]
-    ran = subprocess.run(command, env=clean_environment(), capture_output=True, text=True)
+def test_a_worker_without_a_broker_names_the_setting(run):
+    ran = run("worker", LAB, A2A_BROKER_URL="")
     assert (ran.returncode, "Set A2A_BROKER_URL" in ran.stderr) == (1, True)
 
 

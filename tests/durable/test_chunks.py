@@ -12,9 +12,7 @@ from flask_a2a.durable import chunks
 from flask_a2a.durable.database import CommitInDoubt, StoreUnavailable
 from support.replies import events_of, sending
 from support.servers import eventually
-from support.wire import said, state, text, unwrap
-
-AT_ONCE = {"configuration": {"returnImmediately": True}}
+from support.wire import LocalCaller, said, state, text, unwrap
 
 
 @pytest.fixture
@@ -24,17 +22,13 @@ def app(make_agent, monkeypatch):
     return make_agent(max_output_bytes=100_000)
 
 
-def start(app, **options):
-    reply = app.test_client().post("/message:send", json=sending(**AT_ONCE, **options))
-    return reply.json["task"]["id"]
+@pytest.fixture
+def caller(app):
+    return LocalCaller(app)
 
 
-def get(app, task_id):
-    return app.test_client().get(f"/tasks/{task_id}").json
-
-
-def streamed(app, **options):
-    reply = app.test_client().post("/message:stream", json=sending(**options))
+def streamed(app):
+    reply = app.test_client().post("/message:stream", json=sending())
     return [unwrap(event) for event in events_of(reply)]
 
 
@@ -70,18 +64,18 @@ async def on_the_loop(turn):
 
 
 @pytest.mark.parametrize("skill", [plain, on_the_loop])
-def test_each_chunk_is_still_an_event_in_its_place(app, monkeypatch, skill):
+def test_each_chunk_is_still_an_event_in_its_place(app, caller, monkeypatch, skill):
     app.skill(skill)
     commits = commits_of(app, monkeypatch)
     task, _, *events = streamed(app)
     words = [said(event) if state(event) else text(event) for event in events]
     assert words == [*"abc", "Half way", *"de", "", "f", "", "No more"]
-    assert text(get(app, task["id"])) == "abcdef"
+    assert text(caller.get(task["id"])) == "abcdef"
     assert len(commits[1][0].events) == 1 and len(commits) < len(events)
 
 
 @pytest.mark.parametrize("is_async", [False, True])
-def test_a_held_chunk_goes_out_while_its_skill_is_blocked(app, is_async):
+def test_a_held_chunk_goes_out_while_its_skill_is_blocked(app, caller, is_async):
     gate = threading.Event()
 
     def blocked(turn):
@@ -94,13 +88,13 @@ def test_a_held_chunk_goes_out_while_its_skill_is_blocked(app, is_async):
         await asyncio.to_thread(gate.wait, 60)
 
     app.skill(awaiting if is_async else blocked)
-    task_id = start(app)
-    eventually(lambda: text(get(app, task_id)) == "abc")
+    task_id = caller.start("hi")
+    eventually(lambda: text(caller.get(task_id)) == "abc")
     gate.set()
-    eventually(lambda: state(get(app, task_id)) == "completed")
+    eventually(lambda: state(caller.get(task_id)) == "completed")
 
 
-def test_several_tasks_share_one_commit_and_a_canceled_one_spoils_nothing(app, monkeypatch):
+def test_several_tasks_share_one_commit_and_a_canceled_one_spoils_nothing(app, caller, monkeypatch):
     stopped, enough = [], threading.Event()
 
     @app.skill
@@ -114,16 +108,16 @@ def test_several_tasks_share_one_commit_and_a_canceled_one_spoils_nothing(app, m
 
     monkeypatch.setattr(chunks, "SECONDS_BETWEEN_COMMITS", 0.3)
     commits = commits_of(app, monkeypatch)
-    first, *others = [start(app) for _ in range(3)]
+    first, *others = [caller.start("hi") for _ in range(3)]
     eventually(lambda: any(len(appends) == 3 for appends in commits))
-    canceled = app.test_client().post(f"/tasks/{first}:cancel").json
+    canceled = caller.cancel(first)
     eventually(lambda: stopped == [first])
     enough.set()
-    eventually(lambda: {state(get(app, each)) for each in others} == {"completed"})
-    assert get(app, first) == canceled
+    eventually(lambda: {state(caller.get(each)) for each in others} == {"completed"})
+    assert caller.get(first) == canceled
 
 
-def test_nobody_sees_a_chunk_while_the_store_is_down_and_none_is_lost(app, monkeypatch):
+def test_nobody_sees_a_chunk_while_the_store_is_down_and_none_is_lost(app, caller, monkeypatch):
     gate, is_down, tries = threading.Event(), threading.Event(), []
 
     database = app.mount.tasks.store.database
@@ -148,13 +142,13 @@ def test_nobody_sees_a_chunk_while_the_store_is_down_and_none_is_lost(app, monke
         events = pool.submit(streamed, app)
         eventually(lambda: tries.count("a2a-chunks") >= 2)
         task_id = app.test_client().get("/tasks").json["tasks"][0]["id"]
-        assert text(get(app, task_id)) == "a"
+        assert text(caller.get(task_id)) == "a"
         gate.set()
         is_down.clear()
-        assert "".join(map(text, events.result())) == text(get(app, task_id)) == "abcd"
+        assert "".join(map(text, events.result())) == text(caller.get(task_id)) == "abcd"
 
 
-def test_a_shared_commit_whose_reply_is_lost_is_stored_once(app, monkeypatch):
+def test_a_shared_commit_whose_reply_is_lost_is_stored_once(app, caller, monkeypatch):
     database, lost = app.mount.tasks.store.database, threading.Event()
     write = database.write
 
@@ -173,19 +167,20 @@ def test_a_shared_commit_whose_reply_is_lost_is_stored_once(app, monkeypatch):
 
     monkeypatch.setattr(database, "write", losing_one_reply)
     task, *events = streamed(app)
-    assert "".join(map(text, events)) == text(get(app, task["id"])) == "abcde"
+    assert "".join(map(text, events)) == text(caller.get(task["id"])) == "abcde"
     assert (lost.is_set(), state(events[-1])) == (True, "completed")
 
 
-def test_held_chunks_count_towards_the_limit_on_output(app):
+def test_held_chunks_count_towards_the_limit_on_output(app, caller):
     app.skill(id="endless")(lambda turn: iter(lambda: "x" * 800, None))
-    task = app.test_client().post("/message:send", json=sending()).json["task"]
+    task = caller.send("hi")
     assert "over the limit of 100000 bytes" in said(task)
     assert 75_000 < len(text(task)) < 85_000
 
 
 def test_a_slow_stream_is_not_held_and_stops_at_its_very_next_yield(make_agent):
     app, gate, reached = make_agent(), threading.Event(), []
+    caller = LocalCaller(app)
 
     @app.skill
     def talk(turn):
@@ -197,9 +192,9 @@ def test_a_slow_stream_is_not_held_and_stops_at_its_very_next_yield(make_agent):
         finally:
             reached.append("finally")
 
-    task_id = start(app)
-    eventually(lambda: text(get(app, task_id)) == "a")
-    app.test_client().post(f"/tasks/{task_id}:cancel")
+    task_id = caller.start("hi")
+    eventually(lambda: text(caller.get(task_id)) == "a")
+    caller.cancel(task_id)
     time.sleep(2 * chunks.QUICK_SUCCESSION_SECONDS)
     gate.set()
     assert eventually(lambda: reached) == ["finally"]

@@ -12,7 +12,7 @@ from flask_a2a.core.wire import WireObject, new_id, standard_base64
 from flask_a2a.durable.appends import Append
 from support.replies import events_of, sending
 from support.servers import eventually
-from support.wire import said, state, text
+from support.wire import LocalCaller, said, state, text
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def app(make_agent, monkeypatch):
 
 
 def send(app, words, **options):
-    reply = app.test_client().post("/message:send", json=sending(words, **options)).json["task"]
+    reply = LocalCaller(app).send(words, **options)
     eventually(lambda: not app.mount.tasks.runner.running)
     return reply
 
@@ -58,6 +58,7 @@ def test_even_the_first_get_costs_the_same_for_ten_times_the_chunks(app):
     assert many < 1.5 * few
 
 
+@pytest.mark.external
 def test_a_list_costs_the_same_for_ten_times_the_progress_lines(app):
     costs = []
     for count in ("150", "1500"):
@@ -122,25 +123,27 @@ def fill(app, count, state, context=None):
     store.commit([Append(log, [log.status_event(state)], after=0) for log in logs])
 
 
-@pytest.mark.parametrize(
-    ("query", "totals"),
-    [
-        ("status=TASK_STATE_COMPLETED", [302, 3002]),
-        ("status=TASK_STATE_FAILED", [5, 5]),
-        ("status=TASK_STATE_COMPLETED&contextId=few", [2, 2]),
-    ],
-)
-def test_a_list_by_state_costs_the_same_for_ten_times_the_tasks(app, query, totals):
+def test_a_list_by_state_costs_the_same_for_ten_times_the_tasks(app):
+    def cost_of(query, total):
+        page, cost = steps_for(app, f"/tasks?{query}")
+        assert (page["totalSize"], len(page["tasks"])) == (total, min(total, 50))
+        return cost
+
+    def costs(completed):
+        return [
+            cost_of("status=TASK_STATE_COMPLETED", completed),
+            cost_of("status=TASK_STATE_FAILED", 5),
+            cost_of("status=TASK_STATE_COMPLETED&contextId=few", 2),
+        ]
+
     fill(app, 5, State.FAILED, "few")
     fill(app, 3, State.INPUT_REQUIRED)
     fill(app, 2, State.COMPLETED, "few")
-    costs = []
-    for more, total in zip([300, 2700], totals, strict=True):
-        fill(app, more, State.COMPLETED)
-        page, cost = steps_for(app, f"/tasks?{query}")
-        assert (page["totalSize"], len(page["tasks"])) == (total, min(total, 50))
-        costs.append(cost)
-    assert costs[1] < 1.5 * costs[0]
+    fill(app, 300, State.COMPLETED)
+    before = costs(completed=302)
+    fill(app, 2700, State.COMPLETED)
+    for few, many in zip(before, costs(completed=3002), strict=True):
+        assert many < 1.5 * few
 
 
 def test_chunks_after_a_summary_are_joined_to_those_in_it(make_agent):

@@ -3,14 +3,16 @@
 import http.client
 import json
 import signal
+import threading
 import uuid
+from pathlib import Path
 
 import pytest
 import requests
 
 from support.deployments import CELERY, STORES, deploy
-from support.servers import LAB, MAX_DEPTH, eventually, free_port, skip_on_windows
-from support.wire import Caller, Refused, said, state, text
+from support.servers import MAX_DEPTH, eventually, free_port, skip_on_windows
+from support.wire import Caller, LocalCaller, Refused, said, state, text
 
 MAX_BODY = 50_000
 
@@ -92,62 +94,82 @@ def test_tasks_run_then_queue_then_are_refused_and_the_queue_drains(caller, lab)
     assert caller.call("ListTasks", {"contextId": gate.name})["tasks"] == []
     assert [state(caller.get(each)) for each in ids] == ["working"] * 2 + ["submitted"] * 3
     gate.touch()
-    eventually(lambda: [text(caller.get(each)) for each in ids] == ["AB"] * 5, seconds=10)
+    eventually(lambda: [text(caller.get(each)) for each in ids] == ["AB"] * 5)
+
+
+def hold_a_stream(caller, task_id):
+    """An earlier stream may take a moment to give up its place."""
+    return eventually(lambda: caller.post("subscribe", {"id": task_id}, stream=True))
 
 
 def test_streams_are_counted_while_they_are_open(caller):
     for _ in range(3):
         assert "-32001" in caller.post("subscribe", {"id": "unknown"}).text
     task_id = caller.send("Hello", skill="greet")["id"]
-
-    def subscribe():
-        return caller.post("subscribe", {"id": task_id}, stream=True)
-
-    held = [eventually(subscribe) for _ in range(2)]
+    held = [hold_a_stream(caller, task_id) for _ in range(2)]
     refused = caller.post("stream", caller.params("hi"))
     assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
     assert "A2A_MAX_STREAMS" in refused.text
     assert text(caller.send("a plain send")) == "a plain send"
-    held.pop().close()
-    held.append(eventually(subscribe))
     caller.cancel(task_id)
     assert all("CANCELED" in stream.text for stream in held)
 
 
-@pytest.mark.parametrize(("skill", "words"), [("gated", "never"), ("blocking", "600")])
-def test_a_task_out_of_time_fails_and_gives_up_its_slot(serve, skill, words):
-    caller = Caller(serve(LAB, A2A_TASK_TIMEOUT=1.5, A2A_MAX_CONCURRENT_TASKS=1).url)
-    task = caller.send(words, skill=skill)
+@pytest.mark.external
+def test_a_stream_whose_caller_hangs_up_gives_up_its_place(caller):
+    task_id = caller.send("Hello", skill="greet")["id"]
+    held = [hold_a_stream(caller, task_id) for _ in range(2)]
+    held.pop().close()
+    held.append(hold_a_stream(caller, task_id))
+    caller.cancel(task_id)
+    assert all("CANCELED" in stream.text for stream in held)
+
+
+@pytest.mark.parametrize("skill", ["listening", "deaf"])
+def test_a_task_out_of_time_fails_and_gives_up_its_slot(lab_agent, skill):
+    app = lab_agent(task_timeout=1, max_concurrent_tasks=1, lease_seconds=1)
+    caller, gate = LocalCaller(app), threading.Event()
+    app.skill(id="listening")(lambda turn: turn.sleep(600))
+    app.skill(id="deaf")(lambda turn: str(gate.wait(600)))
+    task = caller.send("hi", skill=skill)
     assert state(task) == "failed"
-    assert "1.5 seconds (A2A_TASK_TIMEOUT). Part of its work may be done" in said(task)
+    assert "1 seconds (A2A_TASK_TIMEOUT). Part of its work may be done" in said(task)
     assert text(caller.send("next")) == "next"
+    gate.set()
 
 
-@pytest.mark.parametrize("store", STORES)
-def test_the_oldest_finished_tasks_are_purged_and_never_an_unfinished_one(store, tmp_path):
-    with deploy(store, tmp_path, A2A_KEEP_TASKS=3) as lab:
-        caller = Caller(lab.urls[0])
-        kept = [caller.send("Hello", skill="greet")["id"], caller.start("never", skill="gated")]
-        done = [caller.send(each, skill="end")["id"] for each in ["fail", "reject"] * 5]
-        eventually(lambda: caller.call("ListTasks", {})["totalSize"] <= 5)
-        listed = caller.call("ListTasks", {})["tasks"]
-        assert {task["id"] for task in listed} == {*kept, *done[-3:]}
-        assert 'state="failed"} 5.0' in requests.get(f"{caller.url}/metrics").text
+@pytest.fixture(params=STORES)
+def store(request, tmp_path):
+    """The settings for a new store of each kind."""
+    with deploy(request.param, tmp_path, servers=0) as lab:
+        yield {"database_url": lab.postgresql.url} if lab.postgresql else {}
 
 
-@pytest.mark.parametrize("store", STORES)
-def test_one_users_tasks_purge_neither_anothers_task_nor_her_key(store, tmp_path):
-    with deploy(store, tmp_path, 1, A2A_KEEP_TASKS=3, A2A_TOKENS="ada:a,bo:b") as lab:
-        ada = Caller(lab.urls[0], headers={"X-API-Key": "a", "Idempotency-Key": "pay"})
-        bo = Caller(lab.urls[0], headers={"X-API-Key": "b"})
-        paid = ada.send("0", skill="blocking")["id"]
-        for _ in range(10):
-            bo.send("hi")
-        eventually(lambda: bo.call("ListTasks", {})["totalSize"] == 3)
-        assert ada.send("0", skill="blocking")["id"] == paid
-        assert lab.lines("runs.txt") == [paid]
+def test_the_oldest_finished_tasks_are_purged_and_never_an_unfinished_one(store, lab_agent):
+    app, other_node = (lab_agent(keep_tasks=3, **store) for _ in range(2))
+    caller = LocalCaller(app)
+    assert other_node.test_client().get("/health").status_code == 200  # Now it purges too.
+    kept = [caller.send("Hello", skill="greet")["id"], caller.start("never", skill="gated")]
+    done = [caller.send(each, skill="end")["id"] for each in ["fail", "reject"] * 5]
+    eventually(lambda: caller.call("ListTasks", {})["totalSize"] <= 5)
+    listed = caller.call("ListTasks", {})["tasks"]
+    assert {task["id"] for task in listed} == {*kept, *done[-3:]}
+    assert 'state="failed"} 5.0' in app.test_client().get("/metrics").text
 
 
+def test_one_users_tasks_purge_neither_anothers_task_nor_her_key(store, lab_agent):
+    app = lab_agent(keep_tasks=3, tokens="ada:a,bo:b", lease_seconds=1, **store)
+    ada = LocalCaller(app, headers={"X-API-Key": "a", "Idempotency-Key": "pay"})
+    bo = LocalCaller(app, headers={"X-API-Key": "b"})
+    paid = ada.send("0", skill="blocking")["id"]
+    for _ in range(10):
+        bo.send("hi")
+    eventually(lambda: bo.call("ListTasks", {})["totalSize"] == 3)
+    assert ada.send("0", skill="blocking")["id"] == paid
+    assert Path("runs.txt").read_text().split() == [paid]
+
+
+@pytest.mark.external
 def test_a_subscriber_whose_task_is_purged_under_it_is_told_so(tmp_path):
     skip_on_windows("SIGSTOP")
     with deploy("sqlite", tmp_path, A2A_KEEP_TASKS=1) as lab:

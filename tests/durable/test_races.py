@@ -52,7 +52,7 @@ def test_a_poll_that_fails_does_not_lose_the_news(logs, monkeypatch):
     time.sleep(0.1)
     monkeypatch.setattr(ours.store.database, "query", failing_once)
     finish(theirs)
-    eventually(lambda: ours.state is State.COMPLETED and failed, seconds=3)
+    eventually(lambda: ours.state is State.COMPLETED and failed)
 
 
 def test_a_lease_that_is_renewed_at_the_last_moment_is_not_failed(logs, make_agent, monkeypatch):
@@ -80,8 +80,8 @@ def test_a_holder_gets_time_to_reconnect_from_when_the_store_is_back(
     monkeypatch.setattr(Background, "repeat", lambda *_, **__: None)  # This test makes each check.
     holder = make_agent().mount.tasks.store
     task = working_task(holder)
-    monkeypatch.setattr(recovery, "LONGEST_GAP_SECONDS", 60 if raises else 0.5)
-    monkeypatch.setattr(recovery, "RECONNECT_SECONDS", 1)
+    monkeypatch.setattr(recovery, "LONGEST_GAP_SECONDS", 60 if raises else 0.3)
+    monkeypatch.setattr(recovery, "RECONNECT_SECONDS", 0.4)
     tasks = make_agent(lease_seconds=3600).mount.tasks
     judge = recovery.Recovery(tasks.runner)
     judge.check()
@@ -89,11 +89,11 @@ def test_a_holder_gets_time_to_reconnect_from_when_the_store_is_back(
         with monkeypatch.context() as down, pytest.raises(StoreUnavailable):
             down.setattr(tasks.store.database, "query", unavailable)
             judge.check()
-    time.sleep(1.1)
+    time.sleep(0.5)
     holder.database.write(lambda execute: execute("UPDATE tasks SET lease_until = 0"))
     back_at = time.monotonic()
     eventually(lambda: judge.check() or holder.get(task.id).state is State.FAILED)
-    assert time.monotonic() - back_at > 1
+    assert time.monotonic() - back_at > 0.4
 
 
 def unavailable(*_):

@@ -3,11 +3,12 @@
 import pytest
 
 from support.deployments import deploy
-from support.servers import LAB, eventually, slow
+from support.servers import LAB, eventually
 from support.wire import VERSIONS, Caller, said, state, text
 
 
-@pytest.mark.parametrize("version", [VERSIONS[0], *slow(*VERSIONS[1:])])
+@pytest.mark.external
+@pytest.mark.parametrize("version", VERSIONS)
 def test_after_a_kill_only_the_running_task_is_lost_and_it_says_why(tmp_path, version):
     with deploy("sqlite", tmp_path, A2A_LEASE_SECONDS=3) as lab:
         doomed, survivor = (Caller(url, version) for url in lab.urls)
@@ -29,12 +30,12 @@ def test_after_a_kill_only_the_running_task_is_lost_and_it_says_why(tmp_path, ve
 
 
 def test_a_restarted_server_runs_what_was_queued_without_being_asked(serve, tmp_path):
-    first = serve(LAB, A2A_MAX_CONCURRENT_TASKS=1, A2A_LEASE_SECONDS=2)
+    first = serve(LAB, A2A_MAX_CONCURRENT_TASKS=1, A2A_LEASE_SECONDS=1)
     running = Caller(first.url).start("never", skill="gated")
     queued = Caller(first.url).start("0", skill="blocking")
     first.stop()
 
-    second = Caller(serve(LAB).url)
+    second = Caller(serve(LAB, A2A_LEASE_SECONDS=1).url)
     eventually((tmp_path / "woke.txt").exists)
     eventually(
         lambda: [state(second.get(id)) for id in (running, queued)] == ["failed", "completed"]

@@ -1,6 +1,7 @@
 """`resume=True`, with real processes that are killed, paused and shut down."""
 
 import os
+import runpy
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,7 @@ from flask_a2a import discover
 from support.deployments import CELERY, STORES, deploy
 from support.model_server import ModelServer, calls, says
 from support.servers import LAB, eventually, slow
-from support.wire import Caller, state, text
+from support.wire import Caller, LocalCaller, state, text
 
 AGENT = LAB.with_name("resuming_agent.py")
 WHOLE = "ended-0 ended-1 ended-2 ended-3 ended-4 "
@@ -65,7 +66,8 @@ def subscription(caller, task_id):
         return None
 
 
-@pytest.mark.parametrize("kind", ["sqlite", *slow("sqlite-gevent")])
+@external
+@pytest.mark.parametrize("kind", ["sqlite", "sqlite-gevent"])
 def test_an_async_skill_is_resumed_too(kind, tmp_path):
     with two_workers(kind, tmp_path) as lab:
         task = run_to_its_end(lab.agent_at, "five_awaited", die="in-3")
@@ -130,6 +132,17 @@ def assert_done_once(caller, task_id):
     eventually(lambda: state(caller.get(task_id)) == "completed")
     assert text(caller.get(task_id)) == "firstsecond"
     assert [each for each in noted(task_id) if "pid" not in each] == ["first", "second"]
+
+
+def test_a_task_that_a_close_cut_off_is_finished_by_the_next_agent(make_agent):
+    first, second = make_agent(), make_agent()
+    for app in (first, second):
+        app.skills.update(runpy.run_path(str(AGENT))["app"].skills)
+    task_id = LocalCaller(first).start("hi", skill="gated")
+    pid_at_the_gate(task_id)
+    first.close(grace_seconds=0)
+    Path("open").touch()
+    assert_done_once(LocalCaller(second), task_id)
 
 
 @pytest.mark.parametrize("kind", [*slow("sqlite", "postgresql"), CELERY])

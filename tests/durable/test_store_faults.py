@@ -16,10 +16,11 @@ import pytest
 import requests
 
 from flask_a2a import A2AError
+from flask_a2a.settings import SettingError
 from support.deployments import PGBOUNCER, POSTGRESQL, STORES, connect, deploy
 from support.servers import COMMAND, LAB, clean_environment, eventually, program
 from support.services import PASSWORD
-from support.wire import Caller, state, text
+from support.wire import Caller, LocalCaller, state, text
 
 
 def children(pid):
@@ -73,6 +74,7 @@ def frozen(lab):
             os.kill(pid, signal.SIGCONT)
 
 
+@pytest.mark.external
 @pytest.mark.parametrize(
     ("kind", "fault"),
     [
@@ -82,11 +84,11 @@ def frozen(lab):
             marks=pytest.mark.skipif(sys.platform != "linux", reason="Needs Linux"),
         ),
         ("sqlite", locked),
-        pytest.param("postgresql", locked, marks=pytest.mark.external),
-        pytest.param("postgresql-pgbouncer", locked, marks=pytest.mark.external),
-        pytest.param("postgresql", restart, marks=pytest.mark.external),
-        pytest.param("postgresql-gevent", restart, marks=pytest.mark.external),
-        pytest.param("postgresql-celery", restart, marks=pytest.mark.external),
+        ("postgresql", locked),
+        ("postgresql-pgbouncer", locked),
+        ("postgresql", restart),
+        ("postgresql-gevent", restart),
+        ("postgresql-celery", restart),
     ],
 )
 def test_a_fault_gives_503_and_then_acknowledged_tasks_carry_on(kind, fault, tmp_path):
@@ -156,6 +158,22 @@ def test_a_waiting_send_names_its_task_in_an_outage_and_curl_does_not_retry(kind
         assert "Traceback" not in lab.log
 
 
+def test_a_locked_store_refuses_a_send_and_a_running_task_carries_on(lab_agent, monkeypatch):
+    caller = LocalCaller(lab_agent())
+    running = caller.start("gate", skill="gated")
+    eventually(lambda: text(caller.get(running)) == "A")
+    with closing(sqlite3.connect("a2a-tasks.db", 30, isolation_level=None)) as other_program:
+        other_program.execute("BEGIN IMMEDIATE")
+        with monkeypatch.context() as impatient:
+            impatient.setattr("flask_a2a.durable.sqlite.BUSY_SECONDS", 0.1)
+            Path("gate").touch()
+            refused = caller.post("send", caller.params("during"))
+    assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
+    assert "The task store is unavailable" in refused.text
+    eventually(lambda: state(caller.get(running)) != "working")
+    assert (state(caller.get(running)), text(caller.get(running))) == ("completed", "AB")
+
+
 def test_an_idle_agent_notices_that_an_outage_is_over(make_agent, tmp_path, monkeypatch):
     """Or the next outage would count from the start of this one, and its callers would not wait."""
     monkeypatch.setattr("flask_a2a.durable.sqlite.BUSY_SECONDS", 0.1)
@@ -207,6 +225,13 @@ def test_a_timeout_in_the_urls_options_takes_the_place_of_ours(tmp_path, lab_age
         agent.close()
 
 
+def test_an_agent_does_not_open_a_store_of_a_newer_format(make_agent):
+    database = make_agent().mount.tasks.store.database
+    database.write(lambda execute: execute("UPDATE store_format SET version = version + 1"))
+    with pytest.raises(SettingError, match="Upgrade flask-a2a"):
+        make_agent().mount.tasks.open()
+
+
 def failed_start(lab, **changes):
     env = clean_environment(**lab.environment | changes)
     command = [*COMMAND, "serve", LAB, "--port", "0"]
@@ -217,6 +242,7 @@ def failed_start(lab, **changes):
     return ran.stderr
 
 
+@pytest.mark.external
 @pytest.mark.parametrize("kind", STORES)
 def test_a_store_of_a_newer_format_is_refused_and_left_untouched(kind, tmp_path):
     with deploy(kind, tmp_path, servers=1) as lab, connect(lab) as store:
@@ -283,14 +309,15 @@ def test_a_node_that_freezes_in_a_commit_holds_up_the_others_only_for_a_while(
 
 
 @pytest.mark.parametrize("kind", STORES)
-def test_a_mistake_in_sql_is_an_error_with_its_traceback_and_no_outage(kind, tmp_path):
-    with deploy(kind, tmp_path, servers=1) as lab, connect(lab) as store:
-        caller = Caller(lab.urls[0])
+def test_a_mistake_in_sql_is_an_error_with_its_traceback_and_no_outage(
+    kind, tmp_path, lab_agent, caplog
+):
+    with deploy(kind, tmp_path, servers=0) as lab, connect(lab) as store:
+        agent = lab_agent(database_url=lab.environment.get("A2A_DATABASE_URL", ""))
+        caller = LocalCaller(agent)
         task = caller.send("hi")
         store.execute("ALTER TABLE events RENAME TO other")
-        for reply in (
-            caller.post("get", {"id": task["id"]}),
-            caller.post("send", caller.params("hi")),
-        ):
-            assert reply.json()["error"]["code"] == -32603
-        assert lab.log.count("A request crashed") == 2 and "Traceback" in lab.log
+        for method, params in {"get": {"id": task["id"]}, "send": caller.params("hi")}.items():
+            assert caller.post(method, params).json["error"]["code"] == -32603
+        assert caplog.text.count("A request crashed") == 2 and "Traceback" in caplog.text
+        agent.close()

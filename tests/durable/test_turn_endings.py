@@ -12,7 +12,7 @@ from flask_a2a.durable.database import StoreUnavailable
 from flask_a2a.testing import connect
 from support.replies import events_of, rpc, sending
 from support.servers import eventually
-from support.wire import said, text
+from support.wire import LocalCaller, said, text
 
 
 @pytest.fixture
@@ -25,9 +25,9 @@ def history_is_unavailable(monkeypatch):
 
 @pytest.mark.usefixtures("history_is_unavailable")
 def test_a_skill_with_no_task_answers_when_an_outage_outlasts_its_time(make_agent):
-    app = make_agent(task_timeout=1)
+    app = make_agent(task_timeout=0.3, lease_seconds=1)
     app.skill(id="read", task=False)(lambda turn: str(turn.history))
-    assert "timed out after 1 seconds" in rpc(app.test_client(), "SendMessage", sending()).text
+    assert "timed out after 0.3 seconds" in rpc(app.test_client(), "SendMessage", sending()).text
 
 
 @pytest.mark.usefixtures("history_is_unavailable")
@@ -61,7 +61,8 @@ def test_a_thread_that_a_skill_left_behind_sees_that_the_turn_is_over(make_agent
 
 
 def test_a_blocked_skill_gives_up_its_slot_although_its_task_was_purged(make_agent):
-    app = make_agent(task_timeout=1, max_concurrent_tasks=1, lease_seconds=3)
+    app = make_agent(task_timeout=1, max_concurrent_tasks=1, lease_seconds=1)
+    caller = LocalCaller(app)
     has_begun, may_end = threading.Event(), threading.Event()
 
     @app.skill
@@ -71,16 +72,12 @@ def test_a_blocked_skill_gives_up_its_slot_although_its_task_was_purged(make_age
             may_end.wait(100)
         return "done"
 
-    def start(words):
-        params = sending(words, configuration={"returnImmediately": True})
-        return app.test_client().post("/message:send", json=params).json["task"]["id"]
-
-    start("block")
+    caller.start("block")
     assert has_begun.wait(10)
     with closing(sqlite3.connect("a2a-tasks.db")) as database:
         database.executescript("DELETE FROM events; DELETE FROM tasks;")
-    following = start("next")
-    eventually(lambda: text(app.test_client().get(f"/tasks/{following}").json) == "done")
+    following = caller.start("next")
+    eventually(lambda: text(caller.get(following)) == "done")
     may_end.set()
 
 
