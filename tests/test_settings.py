@@ -173,23 +173,22 @@ if __name__ == "__main__":
     return path.resolve()
 
 
-WAYS_TO_START = pytest.mark.parametrize("way", ["serve", *slow("python", "gunicorn")])
-
-
-@WAYS_TO_START
+@pytest.mark.parametrize("way", ["serve", *slow("python", "gunicorn")])
 def test_tokens_that_come_too_late_stop_the_start(way):
     file = write_agent(Path("mine.py"), 'app.config["A2A_TOKENS"] = "alice:secret"')
     assert "app.config['A2A_TOKENS'] was set after" in refusal_to_start(way, file)
 
 
-@WAYS_TO_START
+@pytest.mark.external
+@pytest.mark.parametrize("way", ["serve", "python", "gunicorn"])
 def test_tokens_beside_an_agent_that_is_started_from_elsewhere_stop_the_start(way):
     file = write_agent(Path("project/mine.py"))
     file.with_name(".env").write_text(ENV_FILE)
     assert f"{file.with_name('.env')} sets A2A_TOKENS" in refusal_to_start(way, file)
 
 
-@WAYS_TO_START
+@pytest.mark.external
+@pytest.mark.parametrize("way", ["serve", "python", "gunicorn"])
 def test_a_second_program_with_the_same_name_and_the_default_store_does_not_start(way, serve):
     first, second = write_agent(Path("first.py")), write_agent(Path("second.py"))
     running = [serve(first, "echo"), serve(first)]
@@ -201,6 +200,14 @@ def test_a_second_program_with_the_same_name_and_the_default_store_does_not_star
     serve(second)
 
 
+def test_a_second_program_with_the_same_name_cannot_open_the_default_store(serve, make_agent):
+    serve(write_agent(Path("first.py")))
+    with pytest.raises(SettingError, match=r"The other is running from .*first\.py"):
+        make_agent("Mine").mount.tasks.open()
+    make_agent("Mine", database_url="sqlite:///a2a-tasks.db").mount.tasks.open()
+
+
+@pytest.mark.external
 def test_the_next_version_behind_a_link_is_the_same_program(serve):
     skip_on_windows("links for an ordinary user")
     link = Path("current").absolute()
@@ -227,19 +234,18 @@ def test_printed_settings_hold_no_secret(make_agent):
 
 
 JWT = {"A2A_JWKS_URL": "http://{}", "A2A_JWT_ISSUER": "i", "A2A_JWT_AUDIENCE": "a"}
+NEEDED_BY = {  # Each module's extra, and the settings that need it.
+    "psycopg": ("postgres", {"A2A_DATABASE_URL": "postgresql://{}/tasks"}),
+    "celery": ("celery", {"A2A_BROKER_URL": "redis://{}"}),
+    "jwt": ("jwt", JWT),
+    "cryptography": ("jwt", JWT),
+    "gevent": ("gevent", {}),
+}
 
 
-@pytest.mark.parametrize(
-    ("module", "extra", "environment"),
-    [
-        ("psycopg", "postgres", {"A2A_DATABASE_URL": "postgresql://{}/tasks"}),
-        ("celery", "celery", {"A2A_BROKER_URL": "redis://{}"}),
-        ("jwt", "jwt", JWT),
-        ("cryptography", "jwt", JWT),
-        ("gevent", "gevent", {}),
-    ],
-)
-def test_a_missing_extra_is_named_with_its_install_command(module, extra, environment, taken_port):
+@pytest.mark.parametrize("module", ["psycopg", *slow("celery", "jwt", "cryptography", "gevent")])
+def test_a_missing_extra_is_named_with_its_install_command(module, taken_port):
+    extra, environment = NEEDED_BY[module]
     if extra == "gevent":
         skip_on_windows("gunicorn")
     without = f"import sys; sys.modules[{module!r}] = None; from flask_a2a.cli import main; main()"
