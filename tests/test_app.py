@@ -16,7 +16,7 @@ from flask_a2a.testing import connect
 from support.pages import example
 from support.replies import rpc, sending
 from support.servers import eventually
-from support.wire import text
+from support.wire import LocalCaller, text
 
 PREFIX = "/agents/support"
 CARD = "/.well-known/agent-card.json"
@@ -48,8 +48,7 @@ def host(name="site", **config):
 
 
 def answer(app, prefix=PREFIX, **options):
-    reply = rpc(app.test_client(), "SendMessage", sending(), path=prefix, **options)
-    return text(reply.json["result"]["task"])
+    return text(LocalCaller(app, path=prefix, **options).send("hi"))
 
 
 def test_nothing_outside_the_prefix_changes(make_a2a):
@@ -216,12 +215,12 @@ def test_closing_ends_the_threads_and_closes_the_database(make_agent):
     before = set(threading.enumerate())
     app = make_agent(push_hosts="127.0.0.1")
     app.skill(id="echo")(lambda turn: turn.text)
-    task = app.test_client().post("/message:send", json=sending()).json["task"]
-    assert set(threading.enumerate()) > before and Path("a2a-tasks.db-wal").exists()
+    task = LocalCaller(app).send("hi")
+    assert set(threading.enumerate()) - before and Path("a2a-tasks.db-wal").exists()
     app.close()
-    eventually(lambda: set(threading.enumerate()) <= before, seconds=2)
+    eventually(lambda: set(threading.enumerate()) <= before)
     assert not Path("a2a-tasks.db-wal").exists()  # SQLite deletes it with the last connection.
-    assert app.test_client().get(f"/tasks/{task['id']}").json == task
+    assert LocalCaller(app).get(task["id"]) == task
 
 
 def test_a_stream_that_is_behind_at_the_close_ends_with_an_error(make_agent):

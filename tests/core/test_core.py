@@ -118,7 +118,7 @@ def test_a_cancel_stops_the_skill_and_ends_its_stream(client):
     subscription = rpc(client, "SubscribeToTask", {"id": task_id})
     canceled = call(client, "CancelTask", {"id": task_id})
     assert state(canceled) == state(stream(subscription)[-1]) == "canceled"
-    eventually(lambda: client.application.config.get("STOPPED") == task_id, seconds=5)
+    eventually(lambda: client.application.config.get("STOPPED") == task_id)
     assert call(client, "CancelTask", {"id": task_id}) == canceled
 
 

@@ -40,7 +40,7 @@ def test_it_uses_no_socket_and_none_of_the_configured_services(app, monkeypatch)
         assert (agent.send("hi").text, other.send("hi").text) == ("hi None", "hi bo")
         assert len(agent.list()) == 1
     assert not list(Path().iterdir())
-    eventually(lambda: set(threading.enumerate()) <= before, seconds=2)
+    eventually(lambda: set(threading.enumerate()) <= before)
 
 
 def test_questions_streams_cancels_and_timeouts_work(app):
