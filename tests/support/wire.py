@@ -64,9 +64,7 @@ class Caller:
         with self.post(method, params, stream=True) as reply:
             if "event-stream" not in reply.headers["Content-Type"]:
                 raise Refused(reply.json()["error"])
-            for line in reply.iter_lines(chunk_size=None):
-                if line.startswith(b"data: "):
-                    yield unwrap(result_of(json.loads(line[6:])))
+            yield from events_in(reply.iter_lines(chunk_size=None))
 
     def send(self, content, **options):
         return unwrap(self.call("send", self.params(content, **options)))
@@ -110,13 +108,18 @@ class LocalCaller(Caller):
             if reply.is_json:
                 raise Refused(reply.json["error"])
             for chunk in reply.iter_encoded():
-                if chunk.startswith(b"data: "):
-                    yield unwrap(result_of(json.loads(chunk[6:])))
+                yield from events_in(chunk.splitlines())
 
 
 def file_part(content, name, **more):
     content = content.encode() if isinstance(content, str) else content
     return {"raw": base64.b64encode(content).decode(), "filename": name, **more}
+
+
+def events_in(lines):
+    for line in lines:
+        if line.startswith(b"data: "):
+            yield unwrap(result_of(json.loads(line[6:])))
 
 
 def result_of(reply):
