@@ -1,23 +1,21 @@
 """A bad request gets an error that teaches, and stores nothing."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from support.servers import MAX_DEPTH
-from support.wire import VERSIONS, Caller
+from support.wire import METHODS, VERSIONS, Caller
+from web.sharing import task_count
 
 MESSAGE = {"messageId": "1", "role": "ROLE_USER", "parts": [{"text": "hi"}]}
 MESSAGE_0_3 = {"messageId": "1", "role": "user", "parts": [{"kind": "text", "text": "hi"}]}
 
 
 @pytest.fixture
-def client(make_agent):
-    app = make_agent()
-    app.skill(id="repeat")(lambda turn: turn.text)
-    app.skill(id="look", input_modes=["image/*"])(lambda turn: turn.files[0].media_type)
-    app.skill(id="read", input_modes=["text/plain"])(lambda turn: turn.files[0].text)
-    return app.test_client()
+def client(shared_client):
+    return shared_client(Path(__file__).with_name("picky_agent.py"))
 
 
 def call(method, params):
@@ -95,15 +93,16 @@ BAD = {
 
 @pytest.mark.parametrize(("body", "code", "hint"), BAD.values(), ids=BAD)
 def test_a_bad_request_is_told_what_to_change(client, body, code, hint):
+    before = task_count(client)
     reply = client.post("/", data=body, content_type="application/json")
     assert (reply.status_code, reply.json["error"]["code"]) == (200, code)
     assert hint in reply.json["error"]["message"]
-    assert client.get("/tasks").json["totalSize"] == 0
+    assert task_count(client) == before
 
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_the_params_that_a_refusal_suggests_work(client, version):
-    method = {"1.0": "SendMessage", "0.3": "message/send", "0.1": "tasks/send"}[version]
+    method = METHODS["send"][VERSIONS.index(version)]
     advice = client.post("/", data=call(method, {})).json["error"]["message"]
     suggested = json.loads(advice.split("send params like ")[1])
     assert "hello" in str(client.post("/", data=call(method, suggested)).json["result"])
@@ -162,7 +161,7 @@ def test_a_wrong_route_gets_json_that_says_where_to_go(client, method, path, sta
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_the_reply_repeats_the_calls_id(client, version):
-    method = {"1.0": "SendMessage", "0.3": "message/send", "0.1": "tasks/send"}[version]
+    method = METHODS["send"][VERSIONS.index(version)]
     for call_id in (0, "", "abc"):
         for params in (Caller("", version).params("hi"), {}):
             body = {"jsonrpc": "2.0", "id": call_id, "method": method, "params": params}

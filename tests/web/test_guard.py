@@ -1,7 +1,6 @@
 """Who is let in: credentials, other sites' pages, and host names."""
 
 import re
-import subprocess
 
 import pytest
 import requests
@@ -9,7 +8,7 @@ import simple_websocket
 from flask import Flask, abort
 
 from flask_a2a import A2A
-from support.servers import COMMAND, LAB, clean_environment
+from support.servers import COMMAND, LAB, Process, Server, slow
 from support.wire import Caller
 
 TOKENS = "alice:alices-secret,bob:bobs:secret"
@@ -51,8 +50,8 @@ def test_every_route_needs_credentials_but_the_card_health_and_the_playground(la
 
 
 @pytest.mark.parametrize("origin", ["https://other.example", "null", "http://localhost:3000"])
-def test_every_route_but_the_public_card_refuses_another_sites_page(lab_agent, origin):
-    agent = lab_agent()
+def test_every_route_but_the_public_card_refuses_another_sites_page(shared_client, origin):
+    agent = shared_client().application
     for _, method, path, headers in every_route(agent):
         reply = agent.test_client().open(path, method=method, headers=headers | {"Origin": origin})
         answer = reply.status_code, reply.headers.get("Access-Control-Allow-Origin")
@@ -87,15 +86,15 @@ def test_any_page_may_read_the_card_but_never_with_cookies(path, listed):
         ({"Authorization": "Basic cHJveHk6cHc=", "X-API-Key": "alices-secret"}, "alice"),
     ],
 )
-def test_a_token_names_its_user_to_the_skill(lab_agent, headers, user):
-    assert user_of(send(lab_agent(tokens=TOKENS).test_client(), headers)) == user
+def test_a_token_names_its_user_to_the_skill(shared_client, headers, user):
+    assert user_of(send(shared_client(A2A_TOKENS=TOKENS), headers)) == user
 
 
 @pytest.mark.parametrize(
     "offered", ["", "alices-secre", "alices-secrets", "ALICES-SECRET", "alice:alices-secret", "é"]
 )
-def test_any_other_token_is_refused_with_what_to_send(lab_agent, offered):
-    client = lab_agent(tokens=TOKENS).test_client()
+def test_any_other_token_is_refused_with_what_to_send(shared_client, offered):
+    client = shared_client(A2A_TOKENS=TOKENS)
     for headers in ({"Authorization": f"Bearer {offered}"}, {"X-API-Key": offered}):
         reply = send(client, headers)
         assert reply.status_code == 401
@@ -126,8 +125,8 @@ def test_the_authors_callback_names_the_user_or_refuses(lab_agent):
         ({"jwks_url": "http://127.0.0.1", "jwt_issuer": "i", "jwt_audience": "a"}, ["jwt"]),
     ],
 )
-def test_the_card_declares_the_credentials_in_force(lab_agent, settings, schemes):
-    card = lab_agent(**settings).test_client().get(CARD).json
+def test_the_card_declares_the_credentials_in_force(make_agent, settings, schemes):
+    card = make_agent(**settings).test_client().get(CARD).json
     assert list(card.get("securitySchemes", [])) == schemes
     assert card.get("security", []) == [{name: []} for name in schemes]
 
@@ -156,8 +155,8 @@ def test_a_listed_origin_may_call_and_read_even_a_refusal(lab_agent, listed):
         ("http://my_agent:8000", "http://my_agent:8000"),
     ],
 )
-def test_the_agents_own_pages_may_call_it(lab_agent, base_url, origin):
-    client = lab_agent(public_url="https://agents.example:443/lab").test_client()
+def test_the_agents_own_pages_may_call_it(shared_client, base_url, origin):
+    client = shared_client(A2A_PUBLIC_URL="https://agents.example:443/lab")
     assert send(client, {"Origin": origin}, base_url=base_url).status_code == 200
 
 
@@ -179,12 +178,12 @@ FORWARDED = {
         ({"trust_proxy": True, "public_url": "https://a.example/"}, FORWARDED, "https://a.example"),
     ],
 )
-def test_the_card_goes_by_forwarded_headers_only_on_opt_in(lab_agent, settings, headers, url):
-    card = lab_agent(**settings).test_client().get(CARD, headers=headers).json
+def test_the_card_goes_by_forwarded_headers_only_on_opt_in(make_agent, settings, headers, url):
+    card = make_agent(**settings).test_client().get(CARD, headers=headers).json
     assert {card["url"], *(each["url"] for each in card["supportedInterfaces"])} == {url}
 
 
-@pytest.mark.parametrize("agents", [[LAB], [LAB, "echo"]])
+@pytest.mark.parametrize("agents", [[LAB], *slow([LAB, "echo"])])
 def test_on_loopback_only_loopback_names_and_the_public_one_are_answered(serve, agents):
     server = serve(*agents, A2A_PUBLIC_URL="https://agents.example/lab")
     ours = ["localhost:1", "127.0.0.1", "[::1]:1", "[::1]", "lab.localhost", "Agents.example:443"]
@@ -199,20 +198,32 @@ def test_on_loopback_only_loopback_names_and_the_public_one_are_answered(serve, 
         assert requests.get(card, headers={"Host": host}).status_code == status
 
 
-def test_beyond_loopback_serve_stops_unless_it_has_credentials_or_is_told_public(taken_port):
-    def complaint(*flags, **environment):
-        command = [*COMMAND, "serve", LAB, "--host", "0.0.0.0", "--port", taken_port, *flags]
-        env = clean_environment(**environment)
-        return subprocess.run(command, env=env, capture_output=True, text=True, timeout=60).stderr
+@pytest.mark.parametrize(
+    ("flags", "settings", "complaint"),
+    [
+        ([], {}, "Set A2A_TOKENS=user:secret, or pass --public"),
+        pytest.param(["--public"], {}, "already in use", marks=pytest.mark.external),
+        pytest.param([], {"A2A_TOKENS": TOKENS}, "already in use", marks=pytest.mark.external),
+    ],
+)
+def test_beyond_loopback_serve_stops_unless_it_has_credentials_or_is_told_public(
+    tmp_path, taken_port, flags, settings, complaint
+):
+    command = [*COMMAND, "serve", LAB, "--host", "0.0.0.0", "--port", taken_port, *flags]
+    with Process(tmp_path, command, **settings) as serve:
+        serve.process.wait(60)
+    assert complaint in serve.log
 
-    assert "Set A2A_TOKENS=user:secret, or pass --public" in complaint()
-    assert "already in use" in complaint("--public")
-    assert "already in use" in complaint(A2A_TOKENS=TOKENS)
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("guarded"), LAB, A2A_TOKENS=TOKENS) as server:
+        yield server
 
 
 @pytest.mark.parametrize(("headers", "status"), [({}, 401), (ALICE | {"Origin": "null"}, 403)])
-def test_a_websocket_is_refused_before_its_handshake(serve, headers, status):
-    url = serve(LAB, A2A_TOKENS=TOKENS).url.replace("http", "ws")
+def test_a_websocket_is_refused_before_its_handshake(guarded, headers, status):
+    url = guarded.url.replace("http", "ws")
     with pytest.raises(simple_websocket.ConnectionError) as caught:
         simple_websocket.Client.connect(f"{url}/api/v1/notifications", headers=headers)
     assert caught.value.status_code == status

@@ -5,12 +5,12 @@ import uuid
 
 import pytest
 
-from support.deployments import DEPLOYMENTS, deploy
-from support.servers import eventually
+from support.deployments import CELERY, POSTGRESQL, deploy
+from support.servers import eventually, slow
 from support.wire import VERSIONS, Caller, Refused, context_of, said, state, text
 
 
-@pytest.fixture(scope="module", params=DEPLOYMENTS)
+@pytest.fixture(scope="module", params=["sqlite", *slow("sqlite-gevent"), POSTGRESQL, CELERY])
 def lab(request, tmp_path_factory):
     with deploy(request.param, tmp_path_factory.mktemp("lab")) as deployment:
         yield deployment

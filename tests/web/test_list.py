@@ -2,6 +2,7 @@
 
 import time
 from datetime import datetime, timedelta, timezone
+from functools import partial
 
 import pytest
 
@@ -15,10 +16,20 @@ def send(client, *words, **options):
 
 
 @pytest.fixture(params=["rest", "json-rpc"])
-def listed(request, client):
-    if request.param == "rest":
-        return lambda **params: client.get("/tasks", query_string=params).json
-    return lambda **params: (reply := rpc(client, "ListTasks", params).json).get("result", reply)
+def list_tasks(request):
+    def over_rest(client, **params):
+        return client.get("/tasks", query_string=params).json
+
+    def over_json_rpc(client, **params):
+        reply = rpc(client, "ListTasks", params).json
+        return reply.get("result", reply)
+
+    return over_rest if request.param == "rest" else over_json_rpc
+
+
+@pytest.fixture
+def listed(list_tasks, client):
+    return partial(list_tasks, client)
 
 
 def ids(tasks):
@@ -95,13 +106,14 @@ def test_pages_skip_and_repeat_nothing_while_tasks_arrive(client, listed, monkey
         ("statusTimestampAfter", "0001-01-01T00:00:00+09:00", "out of range"),
     ],
 )
-def test_a_bad_filter_is_named_with_what_is_allowed(listed, name, value, hint):
-    error = listed(**{name: value})["error"]
+def test_a_bad_filter_is_named_with_what_is_allowed(list_tasks, shared_client, name, value, hint):
+    error = list_tasks(shared_client(), **{name: value})["error"]
     assert error["code"] in (400, -32602)
     assert error["message"].startswith(name)
     assert hint in error["message"]
 
 
+@pytest.mark.external
 def test_a_page_of_large_tasks_ends_early_and_skips_none(client, listed):
     sent = ids(send(client, "x" * 6 * 2**20) for _ in range(4))[::-1]
     first = listed()

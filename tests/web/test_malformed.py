@@ -13,7 +13,7 @@ import requests
 
 from flask_a2a.client.interface import DIALECTS
 from support.deployments import STORES, deploy
-from support.servers import free_port, skip_on_windows
+from support.servers import skip_on_windows, slow
 from support.wire import Caller
 
 SEED = int(os.environ.get("FUZZ_SEED", 1))
@@ -30,10 +30,10 @@ CONTEXT = "a context that a stranger may name"
 TOKEN = {"Authorization": "Bearer t0ken"}
 
 
-@pytest.fixture(scope="module", params=[*STORES, "stranger"])
-def lab(request, tmp_path_factory):
+@pytest.fixture(scope="module", params=[*STORES, *slow("stranger")])
+def lab(request, tmp_path_factory, closed_port):
     """A user on each store, who gets further, and a stranger, who meets more checks."""
-    receiver, is_stranger = f"127.0.0.1:{free_port()}", request.param == "stranger"
+    receiver, is_stranger = f"127.0.0.1:{closed_port}", request.param == "stranger"
     settings = {"A2A_PUSH_HOSTS": receiver, "A2A_TRUST_PROXY": 1}
     settings |= {} if is_stranger else {"A2A_TOKENS": "ann:t0ken"}
     store = "sqlite" if is_stranger else request.param

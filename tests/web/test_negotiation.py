@@ -156,9 +156,9 @@ def test_an_open_agent_has_no_authenticated_card_for_0_3(with_extended_card):
         ("1.0", "0.1", {"type": "text", "text": "hi"}),
     ],
 )
-def test_a_reply_is_in_the_version_of_its_method(client, asked, version, part):
+def test_a_reply_is_in_the_version_of_its_method(shared_client, asked, version, part):
     headers = {} if asked is None else {"A2A-Version": asked}
-    reply = rpc(client, SEND[version], sending(version=version), headers=headers)
+    reply = rpc(shared_client(), SEND[version], sending(version=version), headers=headers)
     assert unwrap(reply.json["result"])["artifacts"][0]["parts"] == [part]
 
 
@@ -177,8 +177,9 @@ def test_a_shared_method_goes_by_the_tasks_name_and_then_the_header(client):
 
 @pytest.mark.parametrize("where", ["headers", "query_string"])
 @pytest.mark.parametrize("asked", ["99.0", "1.1", "1", "latest"])
-def test_an_unknown_version_is_told_the_known_ones(client, where, asked):
-    error = rpc(client, "SendMessage", sending(), **{where: {"A2A-Version": asked}}).json["error"]
+def test_an_unknown_version_is_told_the_known_ones(shared_client, where, asked):
+    asking = {where: {"A2A-Version": asked}}
+    error = rpc(shared_client(), "SendMessage", sending(), **asking).json["error"]
     assert error["code"] == -32009
     assert "1.0, 0.3, 0.1" in error["message"]
 

@@ -20,5 +20,5 @@ def test_an_authors_own_ping_wins(make_agent):
     assert agent.test_client().get("/ping").text == "pong"
 
 
-def test_several_agents_share_a_ping_at_the_root(serve):
-    assert requests.get(f"{serve('echo', 'math').url}/ping").json() == {"status": "Healthy"}
+def test_several_agents_share_a_ping_at_the_root(site):
+    assert requests.get(f"{site.url}/ping").json() == {"status": "Healthy"}

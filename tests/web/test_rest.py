@@ -7,8 +7,14 @@ import pytest
 from support.replies import events_of, rpc, sending
 from support.servers import eventually
 from support.wire import state, text, unwrap
+from web.sharing import task_count
 
 A2A_JSON = "application/a2a+json"
+
+
+@pytest.fixture
+def client(shared_client):
+    return shared_client()
 
 
 def send(client, *words, **options):
@@ -39,7 +45,8 @@ def test_a_subscriber_sees_a_cancel(client, method):
     assert states == ["input-required", "canceled"]
 
 
-def test_an_error_in_mid_stream_is_an_event_named_error(client):
+def test_an_error_in_mid_stream_is_an_event_named_error(lab_client):
+    client = lab_client()
     subscription = client.get(f"/tasks/{send(client, skill='greet')['id']}:subscribe")
     client.application.close(grace_seconds=0)
     name, data = subscription.text.strip().split("\n")[-2:]
@@ -103,7 +110,8 @@ def test_the_protocols_own_media_type_goes_to_those_who_use_it(client, headers, 
 
 @pytest.mark.parametrize("body", ["hello", json.dumps(sending())], ids=["text", "json"])
 def test_a_body_labelled_as_another_type_is_told_the_right_label(client, body):
+    before = task_count(client)
     reply = client.post("/message:send", data=body, content_type="text/plain")
     assert reply.status_code == 415
     assert "Content-Type: application/" in reply.json["error"]["message"]
-    assert client.get("/tasks").json["totalSize"] == 0
+    assert task_count(client) == before

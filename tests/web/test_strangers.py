@@ -18,7 +18,7 @@ from flask_a2a.testing import connect
 from support import grpc as over_grpc
 from support.gunicorn import Gunicorn
 from support.replies import events_of, rpc, sending
-from support.servers import LAB, Process, answers, eventually, free_port
+from support.servers import LAB, Process, eventually, free_port
 from support.wire import Caller, said, state, text
 
 PROXIED = {"X-Forwarded-For": "203.0.113.7"}
@@ -26,8 +26,8 @@ PUBLIC_URL = "https://agents.example"
 
 
 @pytest.fixture
-def app(lab_agent):
-    return lab_agent()
+def app(client):
+    return client.application
 
 
 @pytest.fixture
@@ -54,11 +54,11 @@ def lists(url, **headers):
         ({}, {}, True),
         ({}, {"REMOTE_ADDR": "::1", "HTTP_HOST": "[::1]:8000"}, True),
         ({}, {"REMOTE_ADDR": "::ffff:127.0.0.1", "HTTP_HOST": "lab.localhost"}, True),
-        ({"public_url": "http://localhost:8000"}, {}, True),
-        ({"public_url": "http://[::1]"}, {}, True),
-        ({"public_url": PUBLIC_URL}, {}, False),
-        ({"grpc_public_address": "grpc.example:443"}, {}, False),
-        ({"trust_proxy": True}, {}, False),
+        ({"A2A_PUBLIC_URL": "http://localhost:8000"}, {}, True),
+        ({"A2A_PUBLIC_URL": "http://[::1]"}, {}, True),
+        ({"A2A_PUBLIC_URL": PUBLIC_URL}, {}, False),
+        ({"A2A_GRPC_PUBLIC_ADDRESS": "grpc.example:443"}, {}, False),
+        ({"A2A_TRUST_PROXY": "true"}, {}, False),
         ({}, {"REMOTE_ADDR": "192.168.1.7"}, False),
         ({}, {"REMOTE_ADDR": ""}, False),
         ({}, {"HTTP_HOST": "agents.example"}, False),
@@ -70,26 +70,34 @@ def lists(url, **headers):
     ],
 )
 def test_a_caller_is_local_only_if_nothing_says_otherwise(
-    lab_agent, settings, request_has, is_local
+    shared_client, settings, request_has, is_local
 ):
-    reply = lab_agent(**settings).test_client().get("/tasks", environ_overrides=request_has)
+    reply = shared_client(**settings).get("/tasks", environ_overrides=request_has)
     assert reply.status_code == (200 if is_local else 403)
     assert is_local or "A2A_TOKENS" in reply.json["error"]["message"]
 
 
-def test_callers_are_local_under_serve_and_flasks_server_but_not_under_gunicorn(serve, tmp_path):
-    assert lists(url := serve(LAB).url) and not lists(url, **PROXIED)
+def test_callers_are_local_under_serve_and_flasks_server(lab, app, listen):
+    for url in (lab, listen(app)):
+        assert lists(url) and not lists(url, **PROXIED)
+
+
+@pytest.mark.external
+def test_callers_are_local_under_flask_run(tmp_path):
     port = free_port()
     flask_run = [sys.executable, "-m", "flask", "--app", LAB, "run", "--port", port]
     with Process(tmp_path, flask_run) as server:
-        server.wait_until(lambda: answers(f"http://127.0.0.1:{port}"))
+        server.wait_until(lambda: "Running on" in server.log)
         assert lists(f"http://127.0.0.1:{port}")
+
+
+def test_under_plain_gunicorn_nobody_is_local(tmp_path):
     with Gunicorn(tmp_path, "--pythonpath", LAB.parent, "lab_agent:app") as server:
         assert not lists(server.url, **{"User-Agent": "Werkzeug/3.1"})
         assert text(Caller(server.url).send("hi")) == "hi"
 
 
-def test_in_a_host_app_nobody_is_local_but_connect_still_lists(serve):
+def test_in_a_host_app_nobody_is_local_but_connect_still_lists():
     agent, site = A2A("Support"), Flask(__name__)
     agent.skill(id="echo")(lambda turn: turn.text)
     agent.init_app(site, "/agent")
@@ -97,6 +105,10 @@ def test_in_a_host_app_nobody_is_local_but_connect_still_lists(serve):
     with connect(site) as caller:
         task = caller.send("hi", context_id="demo")
         assert [each.id for each in caller.list()] == [task.id]
+
+
+@pytest.mark.external
+def test_in_a_host_app_nobody_is_local_under_serve_either(serve):
     assert not lists(serve(f"{LAB.with_name('hosted_agent.py')}:create_app()").url + "/agent")
 
 
@@ -206,6 +218,7 @@ def test_a_wrong_skill_is_told_only_the_public_ones(app):
 # gRPC.
 
 
+@pytest.mark.external
 def test_over_grpc_a_stranger_sends_and_gets_but_lists_nothing(serve):
     stub = over_grpc.stub_of(serve(LAB, *over_grpc.GRPC, A2A_PUBLIC_URL=PUBLIC_URL))
     task = stub.SendMessage(over_grpc.sending("hi")).task
@@ -231,6 +244,7 @@ def relay_from(source, listener, target):
     copy(caller, onward)
 
 
+@pytest.mark.external
 def test_over_grpc_the_peer_is_the_callers_whatever_it_claims(serve, tmp_path):
     (tmp_path / "peer_agent.py").write_text(
         "from flask_a2a import Agent\n"

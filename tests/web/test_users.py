@@ -8,7 +8,7 @@ import requests
 import simple_websocket
 
 from support.deployments import STORES, deploy
-from support.servers import eventually, free_port, skip_on_windows
+from support.servers import eventually, skip_on_windows
 from support.services import PASSWORD
 from support.wire import VERSIONS, Caller, Refused, context_of, state, text
 
@@ -32,9 +32,9 @@ def bob(alice):
     return Caller(alice.url, alice.version, BOB)
 
 
-def webhook_calls(version, task_id):
+def webhook_calls(version, task_id, closed_port):
     """The method and params of each operation on a task's webhooks. The first sets one."""
-    hook = {"id": "hook", "url": f"http://127.0.0.1:{free_port()}"}
+    hook = {"id": "hook", "url": f"http://127.0.0.1:{closed_port}"}
     if version == "1.0":
         ids = {"taskId": task_id, "id": "hook"}
         verbs = {"Create": hook | ids, "Get": ids, "Delete": ids}
@@ -49,16 +49,16 @@ def webhook_calls(version, task_id):
     return {f"tasks/pushNotification/{verb}": params for verb, params in verbs.items()}
 
 
-def test_anothers_task_is_refused_in_the_same_words_as_one_that_never_was(alice, bob):
+def test_anothers_task_is_refused_in_the_same_words_as_one_that_never_was(alice, bob, closed_port):
     def refusals(task_id):
         calls = {name: {"id": task_id} for name in ("get", "cancel", "subscribe")}
-        calls |= webhook_calls(bob.version, task_id)
+        calls |= webhook_calls(bob.version, task_id, closed_port)
         if bob.version != "0.1":
             calls["send"] = bob.params("Bob", task=task_id)
         return [bob.post(*call).text.replace(task_id, "ID") for call in calls.items()]
 
     asked = alice.send("Hello", skill="greet")
-    alice.call(*next(iter(webhook_calls(alice.version, asked["id"]).items())))
+    alice.call(*next(iter(webhook_calls(alice.version, asked["id"], closed_port).items())))
     told = refusals(asked["id"])
     assert all("-32001" in each for each in told)
     assert told == refusals(str(uuid.uuid4()))
@@ -127,10 +127,10 @@ def test_the_websocket_tells_only_of_its_own_users_tasks(lab):
     assert {json.loads(each)["id"] for each in heard} == {"bobs"}
 
 
-def test_no_secret_reaches_the_log(lab):
+def test_no_secret_reaches_the_log(lab, closed_port):
     alice = Caller(lab.urls[0], headers=ALICE)
     hook = {
-        "url": f"http://127.0.0.1:{free_port()}/path-secret?key=query-secret",
+        "url": f"http://127.0.0.1:{closed_port}/path-secret?key=query-secret",
         "token": "hook-secret",
         "authentication": {"scheme": "Bearer", "credentials": "credential-secret"},
     }
