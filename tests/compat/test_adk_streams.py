@@ -1,6 +1,5 @@
 """What google-adk is sent in a stream, and that nobody else is."""
 
-import runpy
 import threading
 
 import pytest
@@ -17,10 +16,8 @@ AS_LOGGED = [*PREVIEW, ("", True, True)]
 
 
 @pytest.fixture
-def client():
-    app = runpy.run_path(str(LAB.with_name("streaming_agent.py")))["app"]
-    yield app.test_client()
-    app.close(grace_seconds=0)
+def client(shared_client):
+    return shared_client(LAB.with_name("streaming_agent.py"))
 
 
 def stream(client, part, version="1.0", **options):

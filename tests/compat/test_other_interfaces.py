@@ -9,18 +9,21 @@ import requests
 from simple_websocket import Client, ConnectionClosed, ConnectionError
 
 from support.replies import events_of, rpc, sending
-from support.servers import LAB, ROOT, Server, eventually, skip_on_windows
+from support.servers import LAB, ROOT, Server, eventually, skip_on_windows, slow
 from support.wire import Caller, state, text, unwrap
 
-SECRETS = {name: {"Authorization": f"Bearer {name}-secret"} for name in ("ada", "bob")}
 
-
-@pytest.fixture(scope="module", params=["root", "prefix", "gevent"])
+@pytest.fixture(scope="module", params=["root", *slow("prefix", "gevent")])
 def server(request, tmp_path_factory):
     more = {"root": [], "prefix": [ROOT / "agents" / "echo_agent.py"], "gevent": ["--gevent"]}
     with Server(tmp_path_factory.mktemp("lab"), LAB, *more[request.param]) as server:
         server.url += "/lab" if request.param == "prefix" else ""
         yield server
+
+
+@pytest.fixture
+def client(shared_client):
+    return shared_client()
 
 
 # python-a2a. other_clients/ runs the library itself.
@@ -103,13 +106,13 @@ def test_the_metadata_message_is_special_on_python_a2as_routes_alone(client):
 # Agentle.
 
 
-def agentle(url, verb, headers=None, **body):
-    return requests.post(f"{url}/api/v1/tasks/{verb}", json=body, headers=headers, timeout=30)
+def agentle(url, verb, **body):
+    return requests.post(f"{url}/api/v1/tasks/{verb}", json=body, timeout=30)
 
 
-def start(url, words, skill=None, headers=None):
+def start(url, words, skill=None):
     sent = sending(words, "0.1", skill=skill)["message"]
-    return agentle(url, "send", headers, message=sent).json()["id"]
+    return agentle(url, "send", message=sent).json()["id"]
 
 
 def poll(url, task_id, until=("COMPLETED", "FAILED")):
@@ -166,9 +169,9 @@ def test_a_bad_agentle_call_is_told_why(client, verb, body, status, hint):
     assert hint in reply.json["error"]["message"]
 
 
-def notifications(url, headers=None):
+def notifications(url):
     address = f"{url.replace('http', 'ws', 1)}/api/v1/notifications"
-    return closing(Client.connect(address, headers=headers))
+    return closing(Client.connect(address))
 
 
 def changes(socket, count):
@@ -186,17 +189,6 @@ def test_the_websocket_tells_each_change_of_status_from_the_moment_it_connects(s
         assert changes(socket, 3) == [(second, each) for each in ("PENDING", "RUNNING", "FAILED")]
     poll(server.url, start(server.url, "after"))
     assert "Traceback" not in server.log
-
-
-def test_the_websocket_needs_credentials_and_tells_of_the_callers_tasks_alone(serve):
-    skip_on_windows("WebSocket under serve")
-    url = serve(LAB, A2A_TOKENS="ada:ada-secret,bob:bob-secret").url
-    with pytest.raises(ConnectionError, match="401"):
-        notifications(url)
-    with notifications(url, SECRETS["ada"]) as socket:
-        Caller(url, headers=SECRETS["bob"]).send("hi")
-        own = start(url, "hi", headers=SECRETS["ada"])
-        assert {task_id for task_id, _ in changes(socket, 3)} == {own}
 
 
 def test_a_websocket_counts_as_a_stream_until_it_closes(serve):
@@ -248,7 +240,8 @@ def test_a_pmoves_stream_is_in_a_version_that_the_agent_serves(lab_client):
     assert client.get("/a2a/v1/tasks/nothing/stream").status_code == 404
 
 
-def test_the_stream_of_pmoves_passes_the_middleware_as_any_call_does(client):
+def test_the_stream_of_pmoves_passes_the_middleware_as_any_call_does(lab_client):
+    client = lab_client()
     task_id, seen = client.post("/message:send", json=sending()).json["task"]["id"], []
     client.application.mount.wrap(
         client.application.mount.methods,

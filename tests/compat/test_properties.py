@@ -55,19 +55,20 @@ def over_the_wire(value):
     return read_json(write_json(value))
 
 
-@pytest.mark.parametrize("version", VERSIONS)
 @settings(seeded, max_examples=150)
 @given(sent=messages)
-def test_a_message_survives_translation_to_a_version_and_back(version, sent):
-    dialect, message = DIALECTS[version], Message.model_validate(sent).to_wire()
-    request = over_the_wire(dialect.write_params("SendMessage", {"message": message}))
-    received = dialect.validate(SendParams, "SendMessage", request).message
-    assert exactly(received.to_wire(), version) == exactly(sent, version)
+def test_a_message_survives_translation_to_each_version_and_back(sent):
+    for version in VERSIONS:  # Making up a message costs far more than translating it.
+        dialect, message = DIALECTS[version], Message.model_validate(sent).to_wire()
+        wanted = exactly(sent, version)
+        request = over_the_wire(dialect.write_params("SendMessage", {"message": message}))
+        received = dialect.validate(SendParams, "SendMessage", request).message
+        assert exactly(received.to_wire(), version) == wanted, version
 
-    written = over_the_wire(dialect.write_result("SendMessage", {"message": message}))
-    reply = Interface("", dialect).read_strictly(written)
-    holder = reply.artifacts[0] if version == "0.1" else reply
-    assert exactly(sent | {"parts": holder.to_wire()["parts"]}, version) == exactly(sent, version)
+        written = over_the_wire(dialect.write_result("SendMessage", {"message": message}))
+        reply = Interface("", dialect).read_strictly(written)
+        holder = reply.artifacts[0] if version == "0.1" else reply
+        assert exactly(sent | {"parts": holder.to_wire()["parts"]}, version) == wanted, version
 
 
 FINAL = {"completed", "failed", "canceled"}

@@ -3,15 +3,19 @@
 import base64
 
 import pytest
-import requests
 
 from support.receiver import Receiver
 from support.replies import events_of, rpc
-from support.servers import LAB
-from support.wire import Caller, state, text, unwrap
+from support.wire import Caller, LocalCaller, state, text, unwrap
+from web.sharing import task_count
 
 SDK = {"User-Agent": "python-httpx/0.28.1"}
 WAITING = {"blocking": True}
+
+
+@pytest.fixture
+def client(shared_client):
+    return shared_client()
 
 
 def sending(*content, skill="repeat", configuration=None, **fields):
@@ -120,10 +124,11 @@ def test_a_file_is_in_base64_twice_only_for_those_who_need_that(
 )
 def test_a_file_that_may_be_misread_is_refused(client, headers, configuration, raw):
     body = sending({"file": {"fileWithBytes": raw}}, skill="mirror", configuration=configuration)
+    before = task_count(client)
     reply = client.post("/v1/message:send", json=body, headers=headers)
     assert reply.status_code == 400
     assert "X-File-Base64" in reply.json["error"]["message"]
-    assert client.get("/v1/tasks").json == []
+    assert task_count(client) == before
 
 
 def test_the_inner_base64_may_have_line_breaks_if_the_header_says_twice(client):
@@ -151,7 +156,9 @@ def test_a_subscriber_sees_a_cancel_spelled_with_two_ls(client, method):
     assert states == ["input-required", "cancelled"]
 
 
-def test_a_list_is_an_array_of_tasks_with_the_newest_first(client):
+def test_a_list_is_an_array_of_tasks_with_the_newest_first(lab_client):
+    client = lab_client()
+    assert client.get("/v1/tasks").json == []
     first, second = send(client, skill="greet"), send(client, skill="greet")
     assert client.get("/v1/tasks").json == [second, first]
     canceled = client.post(f"/v1/tasks/{first['id']}:cancel").json
@@ -172,8 +179,8 @@ UNSET = {"id": "", "authentication": {}}
         ("", {"name": "tasks/t/pushNotificationConfigs/a", "pushNotificationConfig": HOOK}),
     ],
 )
-def test_a_push_config_is_a_named_resource_wherever_its_id_was_given(lab_client, query, body):
-    client = lab_client(A2A_PUSH_HOSTS="127.0.0.1")
+def test_a_push_config_is_a_named_resource_wherever_its_id_was_given(shared_client, query, body):
+    client = shared_client(A2A_PUSH_HOSTS="127.0.0.1")
     configs = f"tasks/{send(client)['id']}/pushNotificationConfigs"
     expected = {"name": f"{configs}/a", "pushNotificationConfig": HOOK | {"id": "a"}}
     assert client.post(f"/v1/{configs}{query}", json=body).json == expected
@@ -183,17 +190,16 @@ def test_a_push_config_is_a_named_resource_wherever_its_id_was_given(lab_client,
     assert client.get(f"/v1/{configs}").json == {"configs": []}
 
 
-def test_a_webhook_outlasts_a_restart_and_is_posted_the_task_of_0_3(serve):
+def test_a_webhook_outlasts_a_restart_and_is_posted_the_task_of_0_3(lab_client):
     with Receiver() as receiver:
-        server = serve(LAB, A2A_PUSH_HOSTS="127.0.0.1")
-        asking = sending(skill="greet")
-        task = requests.post(f"{server.url}/v1/message:send", json=asking).json()["task"]
+        before = lab_client(A2A_PUSH_HOSTS="127.0.0.1")
+        task = send(before, skill="greet")
         config = {"pushNotificationConfig": {"url": f"{receiver.url}/hook", "token": "t0ken"}}
         path = f"/v1/tasks/{task['id']}/pushNotificationConfigs"
-        assert requests.post(server.url + path, json={"config": config}).ok
-        server.stop()
-        caller = Caller(serve(LAB, A2A_PUSH_HOSTS="127.0.0.1").url, "0.3")
-        done = caller.send("Ada", task=task["id"])
+        assert before.post(path, json={"config": config}).status_code == 200
+        before.application.close(grace_seconds=0)
+        after = lab_client(A2A_PUSH_HOSTS="127.0.0.1")
+        done = LocalCaller(after.application, "0.3").send("Ada", task=task["id"])
         assert receiver.wait_for("completed") == ["submitted", "working", "completed"]
     assert receiver.posts["/hook"][-1] == done
     assert receiver.headers[-1]["X-A2A-Notification-Token"] == "t0ken"
@@ -211,11 +217,12 @@ def test_a_webhook_outlasts_a_restart_and_is_posted_the_task_of_0_3(serve):
     ],
 )
 def test_a_body_in_another_shape_is_told_the_cause_and_the_right_shape(client, body, cause):
+    before = task_count(client)
     reply = client.post("/v1/message:send", json=body)
     assert reply.status_code == 400
     assert cause in reply.json["error"]["message"]
     assert '"content": [{"text": "hello"}]' in reply.json["error"]["message"]
-    assert client.get("/v1/tasks").json == []
+    assert task_count(client) == before
 
 
 def test_an_unknown_file_encoding_is_refused(client):
@@ -224,7 +231,8 @@ def test_an_unknown_file_encoding_is_refused(client):
 
 
 @pytest.mark.parametrize("way", ["0.3 rest", "0.3", "0.1"])
-def test_output_modes_references_and_extensions_reach_the_operation(client, way):
+def test_output_modes_references_and_extensions_reach_the_operation(lab_client, way):
+    client = lab_client()
     calls, modes = [], {"acceptedOutputModes": ["text/csv"]}
     client.application.mount.wrap(
         client.application.mount.methods, lambda proceed, call: calls.append(call) or proceed(call)

@@ -9,7 +9,7 @@ from a2a.client import ClientConfig, create_client
 from a2a.types import a2a_pb2 as types
 from a2a.utils import errors
 
-from support.servers import LAB, Server
+from support.servers import LAB, Server, slow
 
 ESSAY = (
     "Bees pollinate many of the crops that people eat. A colony of bees can visit millions of "
@@ -30,7 +30,7 @@ def site(tmp_path_factory):
         yield server.url
 
 
-@pytest.fixture(scope="module", params=["root", "prefix"])
+@pytest.fixture(scope="module", params=["prefix", *slow("root")])
 def lab(request, site, tmp_path_factory):
     if request.param == "prefix":
         yield f"{site}/lab"
@@ -44,7 +44,10 @@ def with_client(request):
     """Runs a coroutine function with a client that has read the card at a URL."""
 
     async def run(url, scenario, streaming):
-        async with httpx.AsyncClient(headers={"X-API-Key": "secret"}, timeout=60) as http:
+        # There is no TLS here, and loading the authorities is slow.
+        async with httpx.AsyncClient(
+            headers={"X-API-Key": "secret"}, timeout=60, verify=False
+        ) as http:
             config = ClientConfig(
                 httpx_client=http, streaming=streaming, supported_protocol_bindings=[request.param]
             )

@@ -1,0 +1,1 @@
+from web.sharing import shared_client  # noqa: F401
