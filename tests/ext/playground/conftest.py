@@ -18,6 +18,12 @@ FLAGS = [
 REPORT_VIOLATIONS = """
 addEventListener("securitypolicyviolation", (event) => console.error(event.violatedDirective));
 """
+# The button says "Copied" only briefly, and a slow machine could look too late.
+MARK_WHEN_COPIED = """(button) => {
+  button.removeAttribute("data-copied");
+  const mark = () => button.textContent === "Copied" && button.setAttribute("data-copied", "");
+  new MutationObserver(mark).observe(button, { childList: true });
+}"""
 expect.set_options(timeout=30_000)
 
 
@@ -94,9 +100,13 @@ class Playground:
         expect(self.states.last).to_have_text(state)
 
     def copy_curl(self):
-        self.exchange.get_by_role("button", name="Copy as curl").click()
-        expect(self.exchange.get_by_role("button", name="Copied")).to_be_visible()
+        button = self.exchange.get_by_role("button", name="Copy as curl")
+        button.evaluate(MARK_WHEN_COPIED)
+        button.click()
+        expect(self.exchange.locator("[data-copied]")).to_be_visible()
+        before = self.box.input_value()
         self.box.press("ControlOrMeta+v")
+        expect(self.box).not_to_have_value(before)
         return self.box.input_value()
 
     def run_curl(self, shell="sh", **environment):
