@@ -3,15 +3,14 @@
 import http.client
 import json
 import socket
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import urlsplit
 
 import pytest
 import requests
 
 from support.gunicorn import Gunicorn
+from support.receiver import Receiver
 from support.servers import LAB, Server, eventually
 from support.wire import Caller, state, text
 
@@ -22,7 +21,6 @@ FACTORY = ["--pythonpath", HOSTED.parent, "hosted_agent:create_app()"]
 BOTH_WORKERS = [pytest.param([], id="threads"), pytest.param(["--gevent"], id="gevent")]
 STALL_SECONDS = 1
 TOKEN = {"Authorization": "Bearer t0ken"}  # A stranger may not open the WebSocket.
-SLOW = pytest.mark.external  # These need only Python, but are left to the full run.
 
 
 @pytest.fixture(scope="module", params=BOTH_WORKERS)
@@ -98,7 +96,7 @@ def test_a_slow_but_steady_reader_gets_the_whole_reply(impatient):
     assert len(text(json.loads(body + reply.read())["task"])) == 8_000_000
 
 
-@pytest.mark.parametrize("flags", [[], pytest.param(["--gevent"], marks=SLOW)])
+@pytest.mark.parametrize("flags", [[], ["--gevent"]])
 def test_an_idle_connection_is_kept_for_as_long_as_the_setting_says(serve, flags):
     servers = serve("echo", *flags), serve("echo", *flags, A2A_KEEP_ALIVE_SECONDS=1)
     by_default, brief = (connect(server.url) for server in servers)
@@ -111,13 +109,12 @@ def test_an_idle_connection_is_kept_for_as_long_as_the_setting_says(serve, flags
     assert brief.sock.recv(1) == b""
 
 
-@pytest.mark.parametrize("worker", ["gevent", pytest.param("sync", marks=SLOW)])
+@pytest.mark.parametrize("worker", ["gevent", "sync"])
 def test_plain_gunicorns_timeout_does_not_cut_a_task_short(tmp_path, worker):
     with Gunicorn(tmp_path, "-k", worker, "--timeout", "2", "--preload", *FACTORY) as server:
         assert state(Caller(f"{server.url}/agent").send("3.5", skill="busy")) == "completed"
 
 
-@SLOW
 def test_plain_gunicorns_timeout_still_ends_a_skill_that_outlasts_the_tasks_limit(tmp_path):
     flags = ["-k", "gevent", "--timeout", "2", "--preload"]
     with Gunicorn(tmp_path, *flags, *FACTORY, A2A_TASK_TIMEOUT=0.5) as server:
@@ -129,44 +126,31 @@ def test_plain_gunicorns_timeout_still_ends_a_skill_that_outlasts_the_tasks_limi
         eventually(lambda: "WORKER TIMEOUT" in server.log, 15)
 
 
-@SLOW
 def test_under_gevent_a_skill_may_be_busy_for_longer_than_gunicorns_timeout(serve):
     server = serve(f"{HOSTED}:create_app()", "--gevent")
     assert state(Caller(f"{server.url}/agent").send("33", skill="busy")) == "completed"
 
 
-class Hook(BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.server.posts.append(self.rfile.read(int(self.headers["Content-Length"])))
-        self.send_response(self.server.status)
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
 def hook():
-    with HTTPServer(("127.0.0.1", 0), Hook) as server:
-        server.posts, server.status = [], 503
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
+    with Receiver() as receiver:
+        receiver.answer = lambda path: 503
+        yield receiver
 
 
 @pytest.mark.parametrize(
     ("app", "prefix"),
     [
-        pytest.param(["--pythonpath", LAB.parent, "lab_agent:app"], "", id="Agent", marks=SLOW),
+        pytest.param(["--pythonpath", LAB.parent, "lab_agent:app"], "", id="Agent"),
         pytest.param(FACTORY, "/agent", id="factory"),
-        pytest.param(["--preload", *FACTORY], "/agent", id="preloaded factory", marks=SLOW),
+        pytest.param(["--preload", *FACTORY], "/agent", id="preloaded factory"),
     ],
 )
 def test_queued_tasks_and_webhooks_are_taken_up_with_no_first_call(tmp_path, hook, app, prefix):
     settings = {"A2A_PUSH_HOSTS": "127.0.0.1", "A2A_MAX_CONCURRENT_TASKS": 1}
     settings |= {"A2A_GRACE_SECONDS": 0, "A2A_LEASE_SECONDS": 2}
     skill = "held" if prefix else "gated"
-    push = {"taskPushNotificationConfig": {"url": f"http://127.0.0.1:{hook.server_port}"}}
+    push = {"taskPushNotificationConfig": {"url": f"{hook.url}/hook"}}
     with Gunicorn(tmp_path, *app, **settings) as first:
         caller = Caller(first.url + prefix)
         caller.send(".", skill=skill, configuration=push)
@@ -182,7 +166,8 @@ def test_queued_tasks_and_webhooks_are_taken_up_with_no_first_call(tmp_path, hoo
         return queued in noted or (tmp_path / f"{queued}.done").exists()
 
     assert not has_run()
-    hook.posts, hook.status = [], 204
+    hook.posts.clear()
+    hook.answer = lambda path: 204
     with Gunicorn(tmp_path, *app, **settings):
         eventually(has_run, 20)
-        eventually(lambda: any(b"TASK_STATE_COMPLETED" in post for post in hook.posts), 20)
+        hook.wait_for("completed")

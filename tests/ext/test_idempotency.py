@@ -27,7 +27,7 @@ def keyed(url, version="1.0", key=None, **headers):
     return Caller(url, version, {"Idempotency-Key": key or str(uuid.uuid4())} | headers)
 
 
-@pytest.fixture(scope="module", params=["sqlite", slow("sqlite-gevent"), POSTGRESQL, CELERY])
+@pytest.fixture(scope="module", params=["sqlite", *slow("sqlite-gevent"), POSTGRESQL, CELERY])
 def lab(request, tmp_path_factory):
     with deploy(request.param, tmp_path_factory.mktemp("lab")) as lab:
         yield lab
@@ -90,6 +90,7 @@ def test_a_repeated_stream_of_a_finished_task_gives_the_task_and_a_last_status(l
     assert (whole, state(last), last["final"]) == (task, "completed", True)
 
 
+@pytest.mark.external
 @pytest.mark.parametrize("kind", STORES)
 def test_a_key_outlasts_a_restart_and_goes_with_its_task(kind, tmp_path):
     with deploy(kind, tmp_path, servers=1, A2A_KEEP_TASKS=1) as lab:
@@ -293,11 +294,9 @@ def first_of_two():
     return iter([True, False] * 10).__next__
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("server")
-    with Server(folder, LAB) as server:
-        yield server.url
+@pytest.fixture
+def server(shared_client, listen):
+    return listen(shared_client().application)
 
 
 @pytest.mark.parametrize("status", [None, 502, 504])

@@ -4,6 +4,7 @@ import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import jwt
 import pytest
@@ -38,23 +39,43 @@ class Issuer:
         return Response(self.keys, self.status)(environ, start_response)
 
 
-@pytest.fixture
-def issuer():
-    issuer = Issuer()
-    server = make_server("127.0.0.1", 0, issuer)
-    issuer.url = f"http://127.0.0.1:{server.port}/keys?key=hunter2"
-    threading.Thread(target=server.serve_forever, args=[0.01]).start()
-    yield issuer
-    server.shutdown()
+@contextmanager
+def serving(issuer, tls=None):
+    server = make_server("127.0.0.1", 0, issuer, ssl_context=tls)
+    issuer.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.port}/keys?key=hunter2"
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    try:
+        yield issuer
+    finally:
+        server.shutdown()
 
 
-@pytest.fixture
-def send(lab_agent, issuer):
-    agent = lab_agent(jwks_url=issuer.url, jwt_issuer="us", jwt_audience="lab", tokens="bob:fixed")
+def sender(make_client, issuer):
+    """Gives a function that sends a token to an agent that trusts this issuer."""
+    settings = {"A2A_JWKS_URL": issuer.url, "A2A_JWT_ISSUER": "us", "A2A_JWT_AUDIENCE": "lab"}
+    agent = make_client(**settings, A2A_TOKENS="bob:fixed").application
     body = Caller("").params("hi", skill="describe")
     return lambda token: agent.test_client().post(
         "/message:send", json=body, headers={"Authorization": f"Bearer {token}"}
     )
+
+
+@pytest.fixture(scope="module")
+def steady_issuer():
+    with serving(Issuer()) as issuer:
+        yield issuer
+
+
+@pytest.fixture
+def issuer():
+    """One that a test may change."""
+    with serving(Issuer()) as issuer:
+        yield issuer
+
+
+@pytest.fixture
+def send(shared_client, steady_issuer):
+    return sender(shared_client, steady_issuer)
 
 
 def token(algorithm="RS256", key=None, kid=None, **changes):
@@ -64,7 +85,9 @@ def token(algorithm="RS256", key=None, kid=None, **changes):
 
 
 def our_log(caplog):
-    return [each.getMessage() for each in caplog.records if each.name.startswith("flask_a2a")]
+    """Less the store's lines, since an earlier test's task may be logged late."""
+    ours = (each for each in caplog.records if each.name.startswith("flask_a2a"))
+    return [each.getMessage() for each in ours if not each.name.startswith("flask_a2a.durable")]
 
 
 @pytest.mark.parametrize("algorithm", KEYS)
@@ -81,7 +104,8 @@ def test_an_rsa_key_takes_any_rsa_algorithm_unless_it_names_one(send, algorithm)
 
 
 @pytest.mark.parametrize(("algorithm", "curve"), [("ES384", ec.SECP384R1), ("ES512", ec.SECP521R1)])
-def test_an_elliptic_key_takes_the_algorithm_of_its_curve(send, issuer, algorithm, curve):
+def test_an_elliptic_key_takes_the_algorithm_of_its_curve(lab_client, issuer, algorithm, curve):
+    send = sender(lab_client, issuer)
     key = ec.generate_private_key(curve())
     published = jwt.get_algorithm_by_name(algorithm).to_jwk(key.public_key(), as_dict=True)
     issuer.keys = json.dumps({"keys": [published | {"kid": algorithm}]})
@@ -153,7 +177,8 @@ def test_text_that_is_no_token_is_refused(send, text):
     assert send(text).status_code == 401
 
 
-def test_unknown_key_ids_do_not_each_cost_the_issuer_a_request(send, issuer):
+def test_unknown_key_ids_do_not_each_cost_the_issuer_a_request(lab_client, issuer):
+    send = sender(lab_client, issuer)
     assert {send(token(kid=str(number))).status_code for number in range(20)} == {401}
     assert issuer.fetches <= 2
 
@@ -163,8 +188,9 @@ def test_unknown_key_ids_do_not_each_cost_the_issuer_a_request(send, issuer):
     [(500, ""), (200, "<html>"), (200, b"\xff\xff\xff"), (200, "{}"), (200, "[]")],
 )
 def test_an_issuer_that_is_broken_gives_503_until_it_is_mended(
-    send, issuer, caplog, monkeypatch, status, keys
+    lab_client, issuer, caplog, monkeypatch, status, keys
 ):
+    send = sender(lab_client, issuer)
     monkeypatch.setattr("flask_a2a.ext.jwt.RETRY_SECONDS", 0.3)
     good, issuer.keys, issuer.status = issuer.keys, keys, status
     with ThreadPoolExecutor(10) as pool:
@@ -184,14 +210,9 @@ def test_an_issuer_that_is_broken_gives_503_until_it_is_mended(
     ("variable", "status"), [("REQUESTS_CA_BUNDLE", 200), ("SSL_CERT_FILE", 200), ("UNREAD", 503)]
 )
 def test_an_issuers_own_authority_is_trusted_if_the_environment_names_it(
-    lab_agent, tmp_path, monkeypatch, variable, status
+    lab_client, tmp_path, monkeypatch, variable, status
 ):
     tls, certificate = self_signed(tmp_path)
     monkeypatch.setenv(variable, str(certificate))
-    server = make_server("127.0.0.1", 0, Issuer(), ssl_context=tls)
-    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-    url = f"https://127.0.0.1:{server.port}/keys"
-    client = lab_agent(jwks_url=url, jwt_issuer="us", jwt_audience="lab").test_client()
-    reply = client.get("/tasks", headers={"Authorization": f"Bearer {token()}"})
-    server.shutdown()
-    assert reply.status_code == status
+    with serving(Issuer(), tls) as issuer:
+        assert sender(lab_client, issuer)(token()).status_code == status

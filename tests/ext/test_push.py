@@ -4,11 +4,12 @@ import time
 
 import pytest
 
-from support.deployments import DEPLOYMENTS, PGBOUNCER, deploy
+from support.deployments import CELERY, PGBOUNCER, POSTGRESQL, deploy
 from support.receiver import Receiver
 from support.replies import rpc, sending
-from support.servers import LAB, eventually
+from support.servers import LAB, eventually, slow
 from support.wire import VERSIONS, Caller, Refused, text, unwrap
+from web.sharing import task_count
 
 SET = {
     "1.0": "CreateTaskPushNotificationConfig",
@@ -23,7 +24,9 @@ def receiver():
         yield server
 
 
-@pytest.fixture(scope="module", params=[*DEPLOYMENTS, PGBOUNCER])
+@pytest.fixture(
+    scope="module", params=["sqlite", *slow("sqlite-gevent"), POSTGRESQL, CELERY, PGBOUNCER]
+)
 def lab(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("push")
     with deploy(request.param, folder, A2A_PUSH_HOSTS="127.0.0.1") as deployment:
@@ -112,11 +115,11 @@ def test_a_webhook_repeated_with_each_message_fires_once(client, receiver):
     assert len(client.get(f"/tasks/{task_id}/pushNotificationConfigs").json["configs"]) == 1
 
 
-@pytest.mark.parametrize("fault", ["redirect", "silence"])
+@pytest.mark.parametrize("fault", ["redirect", *slow("silence")])
 def test_retries_are_bounded_and_follow_no_redirect(client, receiver, monkeypatch, caplog, fault):
     monkeypatch.setattr("flask_a2a.ext.webhooks.delivery.RETRY_WAITS", (0.01, 0.01))
     if fault == "silence":
-        monkeypatch.setattr("flask_a2a.ext.webhooks.posting.POST_SECONDS", 0.2)
+        monkeypatch.setattr("flask_a2a.ext.webhooks.posting.POST_SECONDS", 1)
     receiver.answer = lambda path: 307 if fault == "redirect" else receiver.closed.wait() and 204
     task_id = send(client, skill="greet")
     path = f"/tasks/{task_id}/pushNotificationConfigs"
@@ -138,6 +141,7 @@ def test_a_slow_receiver_holds_up_neither_tasks_nor_other_webhooks(client, recei
     assert len(receiver.posts["/slow"]) <= 16
 
 
+@pytest.mark.external
 def test_what_was_undelivered_at_a_kill_arrives_after_a_restart(serve, receiver):
     receiver.answer = lambda path: 503
     server = serve(LAB, A2A_PUSH_HOSTS="127.0.0.1")
@@ -183,15 +187,21 @@ def test_older_configs_are_read_and_deleted_in_their_own_words(lab, receiver):
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_push_is_off_until_hosts_are_listed(lab_client, receiver, version):
-    client = lab_client()
+def test_push_is_off_until_hosts_are_listed(shared_client, receiver, version):
+    client = shared_client()
     assert client.get("/.well-known/agent.json").json["capabilities"]["pushNotifications"] is False
     error = rpc(client, SET[version], to_set(version, send(client), receiver.url)).json["error"]
     assert error["code"] == -32003
     assert "A2A_PUSH_HOSTS" in error["message"]
 
 
-# Only 127.0.0.1:PORT is listed. However these are parsed, they lead to the test's own receiver.
+@pytest.fixture
+def strict(shared_client, closed_port):
+    """An agent that lists one port of one host."""
+    return shared_client(A2A_PUSH_HOSTS=f"127.0.0.1:{closed_port}")
+
+
+# Only 127.0.0.1:PORT is listed. However these are parsed, they lead to the test's own port.
 @pytest.mark.parametrize(
     "url",
     [
@@ -206,25 +216,23 @@ def test_push_is_off_until_hosts_are_listed(lab_client, receiver, version):
         "127.0.0.1:PORT",
     ],
 )
-def test_a_url_off_the_list_is_refused_and_nothing_is_stored(lab_client, receiver, url):
-    port = str(receiver.server_port)
-    client = lab_client(A2A_PUSH_HOSTS=f"127.0.0.1:{port}")
-    params = sending(**in_send("1.0", url.replace("PORT", port)))
-    error = rpc(client, "SendMessage", params).json["error"]
+def test_a_url_off_the_list_is_refused_and_nothing_is_stored(strict, closed_port, url):
+    before = task_count(strict)
+    params = sending(**in_send("1.0", url.replace("PORT", str(closed_port))))
+    error = rpc(strict, "SendMessage", params).json["error"]
     assert error["code"] == -32602
     assert "A2A_PUSH_HOSTS" in error["message"]
-    assert client.get("/tasks").json["totalSize"] == 0
+    assert task_count(strict) == before
 
 
-def test_a_listed_port_admits_no_other(lab_client, receiver):
-    client = lab_client(A2A_PUSH_HOSTS=f"127.0.0.1:{receiver.server_port}")
-    path = f"/tasks/{send(client)}/pushNotificationConfigs"
-    with Receiver() as other:
-        replies = [client.post(path, json={"url": each.url}) for each in (receiver, other)]
-    assert [reply.status_code for reply in replies] == [200, 400]
+def test_a_listed_port_admits_no_other(strict, closed_port, receiver):
+    path = f"/tasks/{send(strict)}/pushNotificationConfigs"
+    urls = (f"http://127.0.0.1:{closed_port}", receiver.url)
+    assert [strict.post(path, json={"url": url}).status_code for url in urls] == [200, 400]
 
 
-def test_a_token_cannot_add_a_header(client, receiver):
-    path = f"/tasks/{send(client)}/pushNotificationConfigs"
-    reply = client.post(path, json={"url": receiver.url, "token": "a\r\nX-Extra: 1"})
+def test_a_token_cannot_add_a_header(strict, closed_port):
+    path = f"/tasks/{send(strict)}/pushNotificationConfigs"
+    webhook = {"url": f"http://127.0.0.1:{closed_port}", "token": "a\r\nX-Extra: 1"}
+    reply = strict.post(path, json=webhook)
     assert reply.json["error"]["message"].startswith("token holds a character")

@@ -1,5 +1,6 @@
 """Webhooks whose receivers hang, drip, or use a certificate of their own."""
 
+import threading
 import time
 from pathlib import Path
 
@@ -24,6 +25,7 @@ def send(client, url):
     return client.post("/message:send", json=sending(**with_webhook(url))).json["task"]["id"]
 
 
+@pytest.mark.external
 def test_a_host_that_hangs_with_a_path_for_each_task_holds_up_no_other(lab_client, monkeypatch):
     # So that no post gives up during the test, however slow the machine.
     monkeypatch.setattr("flask_a2a.ext.webhooks.posting.POST_SECONDS", 200)
@@ -39,16 +41,27 @@ def test_a_host_that_hangs_with_a_path_for_each_task_holds_up_no_other(lab_clien
         assert len(hanging.headers) == 64
 
 
+@pytest.mark.external
 def test_webhooks_that_wait_their_turn_outlast_their_hold_unless_deleted(lab_client, monkeypatch):
     monkeypatch.setattr(f"{DELIVERY}.MAX_DELIVERIES_TO_ONE_HOST", 1)
-    monkeypatch.setattr(f"{DELIVERY}.HOLD_SECONDS", 0.5)
+    monkeypatch.setattr(f"{DELIVERY}.HOLD_SECONDS", 2)
     client, other_process = lab_client(**HOSTS), lab_client(**HOSTS)
     other_process.get("/health")
+    deleted = threading.Event()
+
+    def answer(path):
+        """The last webhook gets no further than its first post, should its turn come early."""
+        if path == "/10":
+            deleted.wait(30)
+        time.sleep(0.2)
+        return 204
+
     with Receiver() as slow:
-        slow.answer = lambda path: time.sleep(0.05) or 204
+        slow.answer = answer
         *_, last = (send(client, f"{slow.url}/{number}") for number in range(11))
         time.sleep(0.15)
         client.delete(f"/tasks/{last}/pushNotificationConfigs/default")
+        deleted.set()
         for number in range(10):
             assert slow.wait_for("completed", f"/{number}") == ["submitted", "working", "completed"]
         assert "completed" not in slow.states("/10")
@@ -63,7 +76,7 @@ def test_a_receiver_that_drips_is_cut_off_and_tried_again(
     with Receiver(tls if scheme == "https" else None) as receiver:
         receiver.drips = True
         send(lab_client(**HOSTS, SSL_CERT_FILE=certificate), f"{receiver.url}/hook")
-        eventually(lambda: "no answer in 0.3 seconds" in caplog.text, seconds=3)
+        eventually(lambda: "no answer in 0.3 seconds" in caplog.text and len(receiver.states()) > 1)
         receiver.drips = False
         assert receiver.wait_for("completed")[:2] == ["submitted", "submitted"]
 
@@ -91,7 +104,7 @@ def test_an_authority_that_the_environment_names_is_trusted(lab_client, tmp_path
     tls, certificate = self_signed(tmp_path)
     with Receiver(tls) as receiver:
         send(lab_client(**HOSTS, **{variable: certificate}), f"{receiver.url}/hook")
-        eventually(lambda: "completed" in receiver.states(), seconds=5)
+        eventually(lambda: "completed" in receiver.states())
 
 
 @pytest.mark.parametrize(
@@ -106,7 +119,7 @@ def test_nothing_is_sent_past_a_bad_certificate(lab_client, tmp_path, caplog, bu
     with Receiver(self_signed(tmp_path)[0]) as receiver:
         client = lab_client(**HOSTS, REQUESTS_CA_BUNDLE=bundle)
         send(client, receiver.url.replace("127.0.0.1", host))
-        eventually(lambda: all(cause in caplog.text for cause in causes), seconds=5)
+        eventually(lambda: all(cause in caplog.text for cause in causes))
         assert not receiver.headers
 
 

@@ -27,21 +27,13 @@ from support.grpc import (
     stub_of,
     text,
 )
-from support.servers import COMMAND, LAB, Process, Server
+from support.servers import LAB, Server, slow
 from support.wire import Caller
 
 PROBE = Path(__file__).with_name("probe_agent.py")
+NUMBERS = PROBE.with_name("numbers_agent.py")
 ADA = [("authorization", "Bearer secret")]
 AS_ADA = {"context": ClientCallContext(service_parameters=dict(ADA))}
-NUMBERS_AGENT = """
-from flask_a2a import Agent
-
-app = Agent(__name__, "Numbers Agent")
-
-@app.skill
-def read(turn):
-    return {"numbers": [int(turn.text)]}
-"""
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +41,7 @@ def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     (folder / "a2a.py").write_text("raise SystemExit('This is not the official package.')")
     settings = {"A2A_TOKENS": "ada:secret,bob:other", "A2A_PUSH_HOSTS": "127.0.0.1"}
-    with Server(folder, LAB, PROBE, "echo", *GRPC, **settings) as server:
+    with Server(folder, LAB, PROBE, "echo", NUMBERS, *GRPC, **settings) as server:
         yield server
         assert "Traceback" not in server.log
 
@@ -190,7 +182,7 @@ def test_a_version_that_is_not_served_is_refused(stub):
 
 @pytest.mark.parametrize("tenant", ["", "nobody", "lab/tasks", "../lab"])
 def test_a_call_that_names_no_agent_is_told_the_tenants(stub, tenant):
-    with refused("NOT_FOUND", "NO_SUCH_ROUTE", "'lab', 'probe', 'echo'"):
+    with refused("NOT_FOUND", "NO_SUCH_ROUTE", "'lab', 'probe', 'echo', 'numbers'"):
         stub.SendMessage(sending(tenant=tenant), metadata=ADA)
 
 
@@ -210,18 +202,22 @@ def test_a_number_that_may_have_been_rounded_is_refused(stub, number):
             stub.SendMessage(request)
 
 
-def test_a_reply_that_would_be_rounded_is_an_error_that_names_its_task(serve, tmp_path):
-    (tmp_path / "numbers_agent.py").write_text(NUMBERS_AGENT)
-    server = serve("numbers_agent.py", *GRPC)
-    stub, over_json_rpc = stub_of(server), discover(server.url)
-    assert not stub.ListTasks(types.ListTasksRequest()).tasks
-    [artifact] = stub.SendMessage(sending(str(2**60))).task.artifacts
+def test_a_reply_that_would_be_rounded_is_an_error_that_names_its_task(stub, site):
+    over_json_rpc, tenant = discover(f"{site.url}/numbers", bearer="secret"), {"tenant": "numbers"}
+    assert not stub.ListTasks(types.ListTasksRequest(**tenant), metadata=ADA).tasks
+    [artifact] = stub.SendMessage(sending(str(2**60), **tenant), metadata=ADA).task.artifacts
     assert artifact.parts[-1].data.struct_value["numbers"][0] == 2**60
+    too_long = sending("1234567890123456789", **tenant)
+    listing = types.ListTasksRequest(include_artifacts=True, **tenant)
+
+    def getting():
+        return types.GetTaskRequest(id=over_json_rpc.list()[0].id, **tenant)
+
     for call in (
-        lambda: stub.SendMessage(sending("1234567890123456789")),
-        lambda: list(stub.SendStreamingMessage(sending("1234567890123456789"))),
-        lambda: stub.GetTask(types.GetTaskRequest(id=over_json_rpc.list()[0].id)),
-        lambda: stub.ListTasks(types.ListTasksRequest(include_artifacts=True)),
+        lambda: stub.SendMessage(too_long, metadata=ADA),
+        lambda: list(stub.SendStreamingMessage(too_long, metadata=ADA)),
+        lambda: stub.GetTask(getting(), metadata=ADA),
+        lambda: stub.ListTasks(listing, metadata=ADA),
     ):
         with pytest.raises(grpc.RpcError) as raised:
             call()
@@ -264,6 +260,7 @@ def test_an_answer_from_the_app_around_the_agent_keeps_its_meaning(stub):
         stub.SendMessage(sending(tenant="probe"), metadata=[("x-login", "200")])
 
 
+@pytest.mark.external
 def test_a_file_beyond_the_usual_4_mib_goes_there_and_back(stub):
     content = bytes(range(256)) * 20_000
     request = sending([{"raw": content, "filename": "a.bin"}], "mirror", "lab")
@@ -273,7 +270,7 @@ def test_a_file_beyond_the_usual_4_mib_goes_there_and_back(stub):
         assert [part.raw for each in artifacts for part in each.parts if part.raw] == [content]
 
 
-@pytest.mark.parametrize("size", [10_000, 10_000_000])
+@pytest.mark.parametrize("size", [10_000, *slow(10_000_000)])
 def test_each_agent_keeps_its_own_limit_on_size(stub, size):
     with refused("RESOURCE_EXHAUSTED", "TOO_LARGE", "A2A_MAX_BODY_BYTES"):
         stub.SendMessage(sending("x" * size, tenant="probe"))
@@ -303,11 +300,11 @@ def test_the_card_names_the_host_that_was_asked_and_the_agents_tenant(site):
         assert found == [listed | {"url": f"{host}:{port}"}]
 
 
-def test_callers_without_grpc_are_not_put_off_by_it(site, tmp_path):
+def test_callers_without_grpc_are_not_put_off_by_it(site, run):
     url = f"{site.url}/echo"
     for version in (None, "0.3"):
         assert discover(url, bearer="secret", version=version).send("hi").text == "Echo: hi"
-    with Process(tmp_path, [*COMMAND, "check", url, "--bearer", "secret"]) as check:
-        assert check.process.wait() == 0, check.log
+    checked = run("check", url, "--bearer", "secret")
+    assert checked.returncode == 0, checked
     for page in (site.url, url):
         assert "<html" in requests.get(page, headers={"Accept": "text/html"}).text

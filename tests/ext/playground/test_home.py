@@ -7,8 +7,9 @@ import pytest
 import requests
 
 from support import wire
-from support.servers import clean_environment, program
+from support.servers import ROOT, clean_environment, program
 
+ECHO = ROOT / "agents" / "echo_agent.py"
 BROWSER = {"Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"}
 
 
@@ -22,8 +23,8 @@ BROWSER = {"Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;
         ("text/html;q=0, */*", "text/plain"),
     ],
 )
-def test_only_a_caller_that_prefers_html_gets_the_page(make_agent, accept, given):
-    reply = make_agent().test_client().get("/", headers={"Accept": accept})
+def test_only_a_caller_that_prefers_html_gets_the_page(shared_client, accept, given):
+    reply = shared_client().get("/", headers={"Accept": accept})
     assert (reply.status_code, reply.mimetype) == (200, given)
     assert "Accept" in reply.vary
 
@@ -40,8 +41,8 @@ def test_the_page_and_its_files_need_no_token_and_show_none(make_agent):
 
 
 @pytest.mark.parametrize("name", ["agent.html", "missing.js", "../home.py", "..%2Fhome.py"])
-def test_only_scripts_and_styles_are_served(make_agent, name):
-    assert make_agent().test_client().get(f"/playground/{name}").status_code == 404
+def test_only_scripts_and_styles_are_served(shared_client, name):
+    assert shared_client().get(f"/playground/{name}").status_code == 404
 
 
 def test_a_setting_turns_off_the_page_its_files_and_the_index(serve):
@@ -54,9 +55,10 @@ def test_a_setting_turns_off_the_page_its_files_and_the_index(serve):
 
 
 @pytest.mark.parametrize("version", wire.VERSIONS)
-def test_the_command_shown_to_other_callers_works(serve, version):
+def test_the_command_shown_to_other_callers_works(shared_client, listen, version):
     program("curl")
-    url = serve("echo", A2A_VERSIONS=version, A2A_TOKENS="ann:opensesame").url
+    client = shared_client(ECHO, A2A_VERSIONS=version, A2A_TOKENS="ann:opensesame")
+    url = listen(client.application)
     command = requests.get(url, timeout=30).text.splitlines()[-1]
     printed = subprocess.check_output(
         command, shell=True, env=clean_environment(TOKEN="opensesame")

@@ -66,8 +66,8 @@ def test_every_route_but_the_files_needs_the_token(make_agent):
 
 
 @pytest.mark.parametrize("query", ["skip=-1", "skip=x", f"skip={2**70}", "id=%00"])
-def test_a_bad_query_is_refused_by_name(make_agent, query):
-    reply = make_agent().test_client().get(f"/playground/conversations?{query}")
+def test_a_bad_query_is_refused_by_name(shared_client, query):
+    reply = shared_client().get(f"/playground/conversations?{query}")
     assert reply.status_code == 400
     assert query.partition("=")[0] in reply.json["error"]["message"]
 
@@ -81,8 +81,8 @@ def test_a_bad_query_is_refused_by_name(make_agent, query):
         ([], 400),
     ],
 )
-def test_markdown_is_a_text_within_a_limit(make_agent, body, status):
-    assert make_agent().test_client().post("/playground/markdown", json=body).status_code == status
+def test_markdown_is_a_text_within_a_limit(shared_client, body, status):
+    assert shared_client().post("/playground/markdown", json=body).status_code == status
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import socket
 import subprocess
 import sys
 from typing import Annotated, Any, Literal
@@ -33,7 +32,7 @@ from flask_a2a.settings import SettingError
 from flask_a2a.web.canonical_card import OBJECTS, signed_forms
 from support.gunicorn import Gunicorn
 from support.replies import rpc
-from support.servers import COMMAND, ROOT, clean_environment, skip_on_windows
+from support.servers import ROOT, skip_on_windows, slow
 
 ADA = {"Authorization": "Bearer secret"}
 ODD_PARAMS = {"": 1, "e": ["", None, {}, [[]], 0, False], "🙂": 1e21, "\uffff": 1e-7, "n": 2.0}
@@ -116,7 +115,8 @@ def test_the_official_client_and_ours_verify_the_card_and_call(signer, listen, o
     url = listen(app)
 
     async def call(published):
-        async with httpx.AsyncClient(headers=ADA, timeout=60) as http:
+        # There is no TLS here, and loading the authorities is slow.
+        async with httpx.AsyncClient(headers=ADA, timeout=60, verify=False) as http:
             config = ClientConfig(httpx_client=http, streaming=False)
             client = await create_client(url, config, signature_verifier=sdk_verifier(published))
             message = types.Message(message_id="1", role=types.ROLE_USER, parts=[{"text": "hi"}])
@@ -264,9 +264,10 @@ def python_without(packages, script):
     return subprocess.run([sys.executable, "-c", hide + script], capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("package", ["jwt", "rfc8785", "cryptography"])
-def test_only_signing_and_verifying_need_the_extra(key, package):
-    script = """
+@pytest.mark.parametrize("package", ["jwt", *slow("rfc8785", "cryptography")])
+def test_only_signing_and_verifying_need_the_extra(key, closed_port, package):
+    url = f"http://127.0.0.1:{closed_port}"
+    script = f"""
 from flask_a2a import Agent
 from flask_a2a.cli import main
 print(Agent("a", "Unsigned").test_client().get("/.well-known/agent.json").status_code)
@@ -274,13 +275,14 @@ try:
     Agent("a", "Signed", signing_key="key.pem")
 except ValueError as error:
     print(error)
-main(["check", "127.0.0.1:1", "--verify", "http://127.0.0.1:1/keys"])
+main(["check", "{url}", "--verify", "{url}/keys"])
 """
     done = python_without([package], script)
     assert done.stdout.startswith("200\nA2A_SIGNING_KEY needs the jwt extra"), done.stderr
     assert done.stderr.startswith("Error: Verifying a card needs the jwt extra")
 
 
+@pytest.mark.external
 def test_signing_needs_no_official_sdk(key):
     script = f"""
 from flask_a2a import Agent
@@ -327,24 +329,24 @@ def test_a_loopback_address_is_signed_only_for_a_caller_on_loopback(signer, host
     assert rpc(client, "GetExtendedAgentCard", {}).status_code == 403
 
 
-def test_beyond_loopback_serve_stops_without_a_public_url(key):
+@pytest.mark.external
+def test_beyond_loopback_serve_stops_without_a_public_url(key, run, taken_port):
     def complaint(**environment):
-        command = [*COMMAND, "serve", "echo", "--public", "--host", "0.0.0.0", "--port", port]
-        env = clean_environment(A2A_SIGNING_KEY=key.name, **environment)
-        return subprocess.run(command, env=env, capture_output=True, text=True, timeout=60).stderr
+        command = ["serve", "echo", "--public", "--host", "0.0.0.0", "--port", taken_port]
+        return run(*command, A2A_SIGNING_KEY=key.name, **environment).stderr
 
-    with socket.create_server(("127.0.0.1", 0)) as holder:  # So that serve never listens.
-        port = str(holder.getsockname()[1])
-        assert "A2A_SIGNING_KEY needs A2A_PUBLIC_URL" in complaint()
-        assert "already in use" in complaint(A2A_PUBLIC_URL="https://shop.example")
+    assert "A2A_SIGNING_KEY needs A2A_PUBLIC_URL" in complaint()
+    assert "already in use" in complaint(A2A_PUBLIC_URL="https://shop.example")
 
 
+@pytest.mark.external
 def test_the_signature_covers_the_grpc_interface(serve, key):
     url = serve("echo", "--grpc-port", "0", A2A_SIGNING_KEY=key.name).url
     interfaces = discover(url, verify=url + JWKS).card["supportedInterfaces"]
     assert interfaces[-1]["protocolBinding"] == "GRPC"
 
 
+@pytest.mark.external
 def test_plain_gunicorn_signs_no_foreign_host(tmp_path, key):
     arguments = ["--pythonpath", ROOT / "agents", "echo_agent:app"]
     with Gunicorn(tmp_path, *arguments, A2A_SIGNING_KEY=key.name) as server:
@@ -384,5 +386,5 @@ def test_each_agent_of_a_site_is_signed_and_passes_the_check(serve, key, run):
     assert discover(f"{site}/loan", verify=f"{site}/loan{JWKS}").skills[0].input_schema
     assert requests.get(site, timeout=60).ok
     done = run("check", f"{site}/echo", "--verify", f"{site}/echo{JWKS}")
-    assert (done.exit_code, done.stdout.count("clients: can use it")) == (0, 5)
+    assert (done.returncode, done.stdout.count("clients: can use it")) == (0, 5)
     assert "fault" not in done.stdout

@@ -16,7 +16,7 @@ from flask_a2a.client import RemoteError, Team, Unreachable
 from flask_a2a.client.errors import InvalidCall
 from support.certificates import self_signed
 from support.scripted import Raw, Scripted, task
-from support.servers import free_port
+from support.servers import slow
 
 NOT_SIGNED = "no key at .* signed it, or it was changed"
 
@@ -82,10 +82,11 @@ def test_a_signed_card_is_verified_as_the_sdks_own_server_serves_it(verified, ke
     assert verified(served).card == card
 
 
-def test_changing_or_removing_any_one_field_is_refused(server, verified):
+@pytest.mark.parametrize("depth", ["top", *slow("nested")])
+def test_changing_or_removing_any_one_field_is_refused(server, verified, depth):
     paths = list(places(full_card(server.url)))
     assert len(paths) > 100
-    for *parent, last in paths:
+    for *parent, last in (path for path in paths if (len(path) == 1) == (depth == "top")):
         changed, removed = copy.deepcopy(server.card), copy.deepcopy(server.card)
         old = at(changed, parent)[last]
         at(changed, parent)[last] = not old if isinstance(old, bool) else "changed"
@@ -257,9 +258,9 @@ def test_keys_that_cannot_be_read_are_named_as_the_cause(server, keys, verified,
     assert server.asked == []
 
 
-def test_keys_at_a_closed_port_are_unreachable(server):
+def test_keys_at_a_closed_port_are_unreachable(server, closed_port):
     with pytest.raises(Unreachable, match=r"The keys at .* Nothing is listening"):
-        discover(server.url, verify=f"http://127.0.0.1:{free_port()}{JWKS}")
+        discover(server.url, verify=f"http://127.0.0.1:{closed_port}{JWKS}")
 
 
 def test_keys_are_not_followed_from_https_to_http(server, keys, tmp_path, monkeypatch):
@@ -305,7 +306,7 @@ def test_a_value_that_is_no_url_never_turns_verifying_off(server, verify):
 def test_each_command_refuses_a_changed_card_and_sends_nothing(server, keys, run, command):
     server.card["version"] = "2"
     done = run(*command.replace("URL", server.url).split(), "--verify", keys.url + JWKS)
-    assert (done.exit_code, done.stdout, server.asked) == (1, "", [CARD])
+    assert (done.returncode, done.stdout, server.asked) == (1, "", [CARD])
     assert "or it was changed after it was signed" in done.stderr
 
 
@@ -326,5 +327,5 @@ def test_check_verifies_each_card_that_it_reads_and_calls_only_signed_addresses(
 
     server.replies[older_path] = server.card | {"version": "2"}
     done = run("check", server.url, "--verify", keys.url + JWKS)
-    assert done.exit_code == 1 and "or it was changed" in done.stderr
+    assert done.returncode == 1 and "or it was changed" in done.stderr
     assert other.asked == []

@@ -1,7 +1,6 @@
 """When tracing is on, where its spans go, and that it never costs the agent a call or its start."""
 
 import signal
-import socket
 import subprocess
 import sys
 
@@ -44,7 +43,7 @@ trace.set_tracer_provider(provider)
 """
 
 
-def run(before="", after="send(); agent.close()", **environment):
+def run_host_app(before="", after="send(); agent.close()", **environment):
     script = "\n".join([before, TWO_AGENTS_IN_A_HOST_APP, after])
     ran = subprocess.run(
         [sys.executable, "-c", script],
@@ -60,28 +59,36 @@ def run(before="", after="send(); agent.close()", **environment):
     "settings",
     [
         {"OTEL_SERVICE_NAME": "shop", "OTEL_EXPORTER_OTLP_ENDPOINT": ""},
-        CONSOLE | {"OTEL_SDK_DISABLED": "True"},
-        {"OTEL_TRACES_EXPORTER": "none"},
+        *slow(CONSOLE | {"OTEL_SDK_DISABLED": "True"}, {"OTEL_TRACES_EXPORTER": "none"}),
     ],
 )
 def test_when_it_is_off_no_opentelemetry_module_is_loaded(collector, settings):
-    ran = run(after="send(); print(*sys.modules)", **collector.settings | settings)
+    ran = run_host_app(after="send(); print(*sys.modules)", **collector.settings | settings)
     assert "flask_a2a.llm" in ran.stdout and "opentelemetry" not in ran.stdout + ran.stderr
 
 
-def test_the_console_exporter_prints_what_is_left_when_python_exits():
-    assert '"name": "SendMessage"' in run(after="send()", **CONSOLE, **ONLY_AT_STOP).stdout
+def test_the_console_exporter_prints_our_spans_alone_when_python_exits():
+    after = """
+send()
+from opentelemetry import trace
+trace.get_tracer("other").start_span("a prompt").end()
+"""
+    printed = run_host_app(after=after, **CONSOLE, **ONLY_AT_STOP).stdout
+    assert '"name": "SendMessage"' in printed and "a prompt" not in printed
 
 
+@pytest.mark.external
 def test_a_host_apps_env_file_turns_it_on_and_gives_it_nothing_else(collector, tmp_path):
     lines = [f"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT={collector.url}/v1/traces", "OTHER=1", "odd line"]
     (tmp_path / ".env").write_text("\r\n".join([*lines, "OTEL_SERVICE_NAME=file"]), "utf-8-sig")
-    run(after="send(); agent.close(); assert 'OTHER' not in os.environ", OTEL_SERVICE_NAME="shop")
+    run_host_app(
+        after="send(); agent.close(); assert 'OTHER' not in os.environ", OTEL_SERVICE_NAME="shop"
+    )
     eventually(lambda: len(collector.spans) == 2)
     assert {span.attributes["service.name"] for span in collector.spans} == {"shop"}
 
 
-@pytest.mark.parametrize("settings", [{}, CONSOLE])
+@pytest.mark.parametrize("settings", [{}, *slow(CONSOLE)])
 def test_the_host_apps_provider_and_its_current_span_are_used(settings):
     after = """
 with trace.get_tracer("host").start_as_current_span("request"):
@@ -91,37 +98,29 @@ spans = kept.get_finished_spans()
 names = {span.context.span_id: span.name for span in spans}
 print(sorted(f"{names[span.parent.span_id]} > {span.name}" for span in spans if span.parent))
 """
-    printed = run(OWN_PROVIDER, after, **settings).stdout
+    printed = run_host_app(OWN_PROVIDER, after, **settings).stdout
     assert printed == "['SendMessage > invoke_agent Two', 'request > SendMessage']\n"
 
 
-def test_other_libraries_spans_do_not_go_out_with_ours():
-    after = """
-send()
-from opentelemetry import trace
-trace.get_tracer("other").start_span("a prompt").end()
-"""
-    printed = run(after=after, **CONSOLE).stdout
-    assert "SendMessage" in printed and "a prompt" not in printed
+UNMET = {
+    "no extra": ("opentelemetry", {}, "flask-a2a[otel]"),
+    "no SDK": ("opentelemetry.sdk", {}, "flask-a2a[otel]"),  # The mcp extra brings the API alone.
+    "exporter": ("", {"OTEL_TRACES_EXPORTER": "abacus"}, "'abacus' is not installed"),
+    "protocol": ("", {"OTEL_EXPORTER_OTLP_PROTOCOL": "grpc"}, "http/protobuf"),
+    "queue": ("", {"OTEL_BSP_MAX_QUEUE_SIZE": "-1"}, "max_queue_size"),
+}
 
 
-@pytest.mark.parametrize(
-    ("absent", "settings", "cause"),
-    [
-        ("opentelemetry", {}, "flask-a2a[otel]"),
-        ("opentelemetry.sdk", {}, "flask-a2a[otel]"),  # The mcp extra brings the API alone.
-        ("", {"OTEL_TRACES_EXPORTER": "abacus"}, "'abacus' is not installed"),
-        ("", {"OTEL_EXPORTER_OTLP_PROTOCOL": "grpc"}, "http/protobuf"),
-        ("", {"OTEL_BSP_MAX_QUEUE_SIZE": "-1"}, "max_queue_size"),
-    ],
-)
-def test_settings_that_cannot_be_met_give_one_warning(collector, absent, settings, cause):
+@pytest.mark.parametrize("case", ["no extra", *slow("no SDK", "exporter", "protocol", "queue")])
+def test_settings_that_cannot_be_met_give_one_warning(collector, case):
+    absent, settings, cause = UNMET[case]
     before = f"import sys; sys.modules[{absent!r}] = None" if absent else ""
-    [warning] = run(before, **collector.settings, **settings).stderr.splitlines()
+    [warning] = run_host_app(before, **collector.settings, **settings).stderr.splitlines()
     assert warning.startswith("No traces are exported.") and cause in warning
 
 
-@pytest.mark.parametrize("flags", ["--workers 1", *slow("--workers 2", "--gevent")])
+@pytest.mark.external
+@pytest.mark.parametrize("flags", ["--workers 1", "--workers 2", "--gevent"])
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_serve_exports_what_is_left_as_it_stops(serve, collector, flags, stop):
     server = serve(AGENT, *flags.split(), **collector.settings | ONLY_AT_STOP)
@@ -132,7 +131,8 @@ def test_serve_exports_what_is_left_as_it_stops(serve, collector, flags, stop):
     assert collector.paths(caller, 4)[-1] == f"SendMessage > {TURN} > SendStreamingMessage > {TURN}"
 
 
-@pytest.mark.parametrize("kind", ["gthread", *slow("gevent", "sync")])
+@pytest.mark.external
+@pytest.mark.parametrize("kind", ["gthread", "gevent", "sync"])
 def test_workers_that_are_forked_from_a_loaded_app_export(collector, tmp_path, kind):
     flags = ["--preload", "-w", "2", "-k", kind, "--pythonpath", AGENT.parent, "traced_agent:app"]
     with Gunicorn(tmp_path, *flags, **collector.settings) as server:
@@ -143,13 +143,6 @@ def test_workers_that_are_forked_from_a_loaded_app_export(collector, tmp_path, k
         for caller in callers:
             assert collector.paths(caller, 2) == ["SendMessage", f"SendMessage > {TURN}"]
     assert len({span.id for span in collector.spans}) == 20
-
-
-@pytest.fixture
-def closed_port():
-    with socket.socket() as holder:
-        holder.bind(("127.0.0.1", 0))
-        yield holder.getsockname()[1]
 
 
 @pytest.mark.external

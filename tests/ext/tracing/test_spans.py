@@ -1,14 +1,12 @@
 """What is traced. The collector also checks that no export holds the word in these messages."""
 
-import json
-
 import pytest
 import requests
 
 from ext.tracing.callers import AGENT, TURN, TracedCaller
 from ext.tracing.collector import PRIVATE, Collector
 from support.deployments import deploy
-from support.model_server import ModelServer, delta, events, refuses, says
+from support.model_server import ModelServer, calls, counts, delta, events, refuses, says
 from support.servers import Server, eventually
 from support.wire import VERSIONS, Caller, Refused, state, text
 
@@ -94,6 +92,7 @@ def test_a_streams_span_lasts_as_long_as_the_stream(site, tmp_path):
     assert call.ended > get.ended
 
 
+@pytest.mark.external
 def test_a_hang_up_and_a_cancel_end_their_spans_and_are_no_errors(site):
     caller = TracedCaller(site.url)
     stream = caller.stream(PRIVATE, skill="gated", metadata={"gate": "never"})
@@ -187,28 +186,25 @@ def test_a_repeated_send_has_a_span_of_its_own_and_no_turn(site):
 
 
 def chat(site, *replies):
-    waiting, caller = list(replies), TracedCaller(site.url)
-    site.model.answer = lambda prompt: waiting.pop(0)
+    site.model.script(*replies)
+    caller = TracedCaller(site.url)
     caller.send(PRIVATE, skill="chats", metadata={"url": site.url})
     return caller
 
 
-def calls(name, argument="word"):
-    function = {"name": name, "arguments": json.dumps({argument: PRIVATE})}
-    call = {"index": 0, "id": "call-1", "function": function}
-    calling = {"choices": [{"index": 0, "delta": {"tool_calls": [call]}}]}
-    return events(calling, delta(None, "tool_calls"))
+def calling(name, argument="word"):
+    return calls((name, {argument: PRIVATE}))
 
 
 def test_each_model_call_and_each_tool_has_a_span_under_the_turn(site):
-    usage = {"choices": [], "usage": {"prompt_tokens": 12, "completion_tokens": 3}}
-    caller = chat(site, calls("shout"), events(delta(PRIVATE), delta(None, "stop"), usage))
+    usage = counts(12, 3)
+    caller = chat(site, calling("shout"), events(delta(PRIVATE), delta(None, "stop"), usage))
     _, turn, first, tool, second = site.collector.trace(caller, 5)
     assert [(span.name, span.parent, span.error) for span in (first, tool, second)] == [
         (name, turn.id, None) for name in ("chat tiny", "execute_tool shout", "chat tiny")
     ]
     assert first.attributes["gen_ai.response.finish_reasons"] == ["tool_calls"]
-    assert tool.attributes["gen_ai.tool.call.id"] == "call-1"
+    assert tool.attributes["gen_ai.tool.call.id"] == "call-0"
     wanted = {
         "gen_ai.operation.name": "chat",
         "gen_ai.request.model": "tiny",
@@ -227,7 +223,7 @@ def test_each_model_call_and_each_tool_has_a_span_under_the_turn(site):
     ],
 )
 def test_a_tool_that_fails_is_marked_and_one_that_asks_is_not(site, called, name, error):
-    caller = chat(site, calls(called), says(PRIVATE))
+    caller = chat(site, calling(called), says(PRIVATE))
     tool = site.collector.trace(caller, 5 if error else 4)[3]
     assert (tool.name, tool.error) == (f"execute_tool {name}", error)
 
@@ -242,7 +238,7 @@ def test_a_model_that_fails_is_marked(site):
     [("repeat", "text", "SendStreamingMessage"), ("relays", "word", "SendMessage")],
 )
 def test_an_agent_that_a_tool_calls_is_under_the_tool(site, tool, argument, method):
-    caller = chat(site, calls(tool, argument), says(PRIVATE))
+    caller = chat(site, calling(tool, argument), says(PRIVATE))
     assert f"{SEND} > execute_tool {tool} > {method} > {TURN}" in site.collector.paths(caller, 7)
 
 
@@ -261,6 +257,7 @@ def test_one_trace_holds_the_coordinators_call_and_both_of_its_teams(serve, coll
     assert collector.paths(caller, 6) == sorted([*wanted, asking])
 
 
+@pytest.mark.external
 def test_a_queued_task_keeps_its_trace(serve, collector, tmp_path):
     url = serve(AGENT, A2A_MAX_CONCURRENT_TASKS=1, **collector.settings).url
     first, second = TracedCaller(url), TracedCaller(url)
