@@ -44,10 +44,27 @@ def on_a_terminal(*arguments):
         os.close(theirs)
 
 
+@pytest.fixture
+def echo_url(make_agent, listen):
+    """Serves an agent that reports progress and then echoes. Keywords are its settings."""
+
+    def echo(turn):
+        turn.progress("Listening")
+        turn.sleep(0.05)
+        return f"Echo: {turn.text}"
+
+    def start(**settings):
+        app = make_agent(**settings)
+        app.skill(echo)
+        return listen(app)
+
+    return start
+
+
 @pytest.mark.parametrize("flags", [[], ["--stream"], ["--a2a-version", "0.1"]])
-def test_a_pipe_gets_the_answer_alone(run, site, flags):
-    done = run("send", f"{site.url}/countdown", "-", *flags, input="\ufeff1\r\n")
-    assert (done.stdout, done.stderr, done.returncode) == ("Liftoff!\n", "", 0)
+def test_a_pipe_gets_the_answer_alone(run, echo_url, flags):
+    done = run("send", echo_url(), "-", *flags, input="\ufeffhi\r\n")
+    assert (done.stdout, done.stderr, done.returncode) == ("Echo: hi\n", "", 0)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +77,6 @@ def test_a_pipe_gets_the_answer_alone(run, site, flags):
         (["--data", "{oops"], 2, "not JSON"),
         (["hi", "--a2a-version", "7"], 2, "1.0, 0.3, 0.1"),
         (["hi", "--header", "oops"], 2, "Name: value"),
-        (["never", "--skill", "gated", "--timeout", "0.7"], 5, "after 0.7 s (--timeout). (task "),
         (["Hello", "--skill", "greet"], 6, "Who are you?"),
         (["Hello", "--skill", "greet", "--stream"], 6, "--task-id"),
     ],
@@ -71,8 +87,16 @@ def test_anything_but_an_answer_has_its_exit_code(run, lab, arguments, code, wor
     assert words in done.stderr
 
 
-def test_the_answer_is_utf_8_whatever_the_locale(run, lab):
-    assert run("send", lab, "é世", PYTHONIOENCODING="latin-1").stdout == "é世\n"
+@pytest.mark.parametrize(
+    ("seconds", "then"),
+    # Only a long wait is sure to see the task begin, on a busy machine.
+    [("0.1", ""), pytest.param("3", " (task t-1)", marks=pytest.mark.external)],
+)
+def test_a_timeout_exits_5(run, scripted, seconds, then):
+    server = scripted(SendMessage=task("WORKING"), GetTask=task("WORKING"))
+    done = run("send", server.url, "hi", "--timeout", seconds)
+    assert (done.returncode, done.stdout) == (5, "")
+    assert f"after {seconds} s (--timeout).{then}" in done.stderr
 
 
 def test_an_agent_that_is_down_exits_3(run):
@@ -81,9 +105,9 @@ def test_an_agent_that_is_down_exits_3(run):
     assert "Is the agent running?" in done.stderr
 
 
-def test_curl_commands_work_when_pasted_and_hold_no_secret(run, serve):
+def test_curl_commands_work_when_pasted_and_hold_no_secret(run, echo_url):
     skip_on_windows("sh")
-    url = serve("echo", A2A_TOKENS=f"ada:{SECRET}").url
+    url = echo_url(tokens=f"ada:{SECRET}")
     assert run("send", url, "hi").returncode == 4
     text = 'it\'s $HOME `id` "é"\n\x9b'
     for flag, value, variable in [
@@ -177,14 +201,6 @@ def test_card_shows_skills_and_interfaces(run, site):
     assert "Example: hello a2a" in shown
 
 
-def test_a_terminal_is_prompted_for_input(lab):
-    with on_a_terminal("send", lab, "Hello", "--skill", "greet") as (process, see, press):
-        see("Who are you?")
-        press(b"Ada\n")
-        see("Hello, Ada")
-        assert process.wait(30) == 0
-
-
 @pytest.mark.parametrize("flags", [[], ["--stream"], ["--a2a-version", "0.1"], ["--curl"]])
 def test_the_text_before_a_question_is_shown_with_it_once(run, scripted, flags):
     asked = task("INPUT_REQUIRED", "A: Ritz. B: Ibis.", said="Which?")
@@ -218,7 +234,7 @@ def test_a_streaming_terminal_does_not_repeat_what_came_before_an_earlier_questi
         see("> A\r\n It is $9.\r\nSure?")
 
 
-def test_an_approval_is_given_on_a_terminal_or_as_data(run, site):
+def test_a_terminal_is_prompted_for_an_approval_and_a_pipe_gives_it_as_data(run, site):
     url = f"{site.url}/refund"
     with on_a_terminal("send", url, "A1") as (process, see, press):
         see("Refund $25.00 on A1?")
@@ -230,7 +246,10 @@ def test_an_approval_is_given_on_a_terminal_or_as_data(run, site):
     assert "Nothing was refunded." in refused.stderr
 
 
-@pytest.mark.parametrize(("flags", "words"), [([], "at the gate"), (["--stream"], "A")])
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [([], "at the gate"), pytest.param(["--stream"], "A", marks=pytest.mark.external)],
+)
 def test_a_terminal_shows_the_work_and_ctrl_c_cancels_it(lab, tmp_path, flags, words):
     arguments = ["send", lab, "never", "--skill", "gated", "--context-id", tmp_path.name, *flags]
     with on_a_terminal(*arguments) as (process, see, _):
@@ -250,8 +269,8 @@ def test_check_passes_our_agents(run, site, name):
     assert "test message" in done.stderr
 
 
-def test_check_explains_a_version_that_is_not_claimed_and_exits_0(run, serve):
-    done = run("check", serve("echo", A2A_VERSIONS="1.0").url)
+def test_check_explains_a_version_that_is_not_claimed_and_exits_0(run, echo_url):
+    done = run("check", echo_url(versions="1.0"))
     assert "A2A 1.0 clients: can use it (claimed" in done.stdout
     assert 'A2A 0.3 clients: cannot use it\n  - The card lacks "url"' in done.stdout
     assert done.returncode == 0

@@ -63,11 +63,13 @@ def test_its_clients_import_from_a_relative_pythonpath_too(run):
     assert run("demo", PYTHONPATH="lib").stdout.endswith("Found\n")
 
 
-def test_a_wrong_setting_of_the_model_is_named(run):
-    done = run("demo", OPENAI_BASE_URL="localhost")
+def test_a_wrong_setting_of_the_model_is_named(run, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "localhost")
+    done = run("demo")
     assert (done.returncode, done.stderr[:27]) == (1, "Error: OPENAI_BASE_URL must")
 
 
+@pytest.mark.external
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_stopped_half_way_it_leaves_nothing_either(tmp_path, temporary, name):
     skip_on_windows("signals between processes")

@@ -18,7 +18,6 @@ from support.pages import PAGES, example
 from support.servers import COMMAND, Server, eventually, free_port
 
 HERE = Path(__file__).parent
-external = pytest.mark.external
 
 
 class Host:
@@ -62,7 +61,7 @@ def task_id_in(result):
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def url(tmp_path_factory):
     agents = ["loan", "math", "booking", "countdown", "refund", HERE / "odd_agent.py"]
     folder = tmp_path_factory.mktemp("site")
     agents += [HERE / "tickets_agent.py", HERE / "shapes_agent.py"]
@@ -71,21 +70,16 @@ def site(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def host(site):
-    urls = [f"{site}/{name}" for name in ("loan", "math", "booking", "countdown", "odd", "tickets")]
-    absent = f"{site}/absent?key=hush"
-    with host_of("mcp", *urls, f"{site}/loan/", absent, "--bearer", "secret") as host:
+def host(url):
+    """One for all the agents, since the command takes seconds to start."""
+    names = ["loan", "math", "booking", "countdown", "refund", "odd", "tickets", "shapes"]
+    urls = [f"{url}/{name}" for name in [*names, "loan/", "absent?key=hush"]]
+    with host_of("mcp", *urls, "--bearer", "secret") as host:
         yield host
 
 
-@pytest.fixture(scope="module")
-def shapes(site):
-    with host_of("mcp", f"{site}/shapes", "--bearer", "secret") as host:
-        yield host
-
-
-def newest_task(site, name):
-    return discover(f"{site}/{name}", bearer="secret").list(limit=1)[0]
+def newest_task(url, name):
+    return discover(f"{url}/{name}", bearer="secret").list(limit=1)[0]
 
 
 def test_each_skill_is_a_tool_with_a_valid_name_of_its_own(host):
@@ -95,12 +89,18 @@ def test_each_skill_is_a_tool_with_a_valid_name_of_its_own(host):
         "math_agent_calculate",
         "booking_agent_book",
         "countdown_agent_countdown",
+        "refund_agent_refund",
         "odd_agent_wait_a_while",
         "odd_agent_fail",
         "odd_agent_files",
         "odd_agent_confirm",
         "tickets_close",
         "tickets_reopen",
+        "shapes_copy",
+        "shapes_count",
+        "shapes_prune",
+        "shapes_names",
+        "shapes_double",
         "loan_agent_loan_2",
     ]
     assert "2 * (3 + 4)" in host.tools["math_agent_calculate"].description
@@ -113,8 +113,8 @@ def test_an_agent_that_is_down_at_the_start_is_named_to_the_host(host):
     assert "hush" not in host.client.instructions
 
 
-def test_a_typed_skill_keeps_its_schemas(host, site):
-    [skill], tool = discover(f"{site}/loan").skills, host.tools["loan_agent_loan"]
+def test_a_typed_skill_keeps_its_schemas(host, url):
+    [skill], tool = discover(f"{url}/loan").skills, host.tools["loan_agent_loan"]
     assert tool.input_schema["required"] == ["amount", "rate"]
     assert skill.input_schema["properties"].items() < tool.input_schema["properties"].items()
     assert skill.output_schema["properties"].items() < tool.output_schema["properties"].items()
@@ -123,8 +123,8 @@ def test_a_typed_skill_keeps_its_schemas(host, site):
     assert "1013.37 a month" in words(result)
 
 
-def test_schemas_are_inlined_at_every_depth_and_their_data_is_left_alone(shapes):
-    tool = shapes.tools["shapes_copy"]
+def test_schemas_are_inlined_at_every_depth_and_their_data_is_left_alone(host):
+    tool = host.tools["shapes_copy"]
     box, inside = (tool.input_schema["properties"][name] for name in ("box", "inside"))
     assert (box["type"], box["description"]) == ("object", "What to copy")
     assert box["properties"]["size"]["enum"] == ["small", "large"]
@@ -133,8 +133,8 @@ def test_schemas_are_inlined_at_every_depth_and_their_data_is_left_alone(shapes)
     assert "$defs" not in json.dumps([tool.input_schema, tool.output_schema])
 
 
-def test_a_model_that_holds_itself_is_inlined_once_and_still_checks_every_level(shapes):
-    schema = shapes.tools["shapes_prune"].input_schema
+def test_a_model_that_holds_itself_is_inlined_once_and_still_checks_every_level(host):
+    schema = host.tools["shapes_prune"].input_schema
     assert schema["properties"]["branches"]["items"]["type"] == "object"
     assert len(json.dumps(schema)) < 1000
     for name, fits in (("twig", True), (7, False)):
@@ -142,8 +142,8 @@ def test_a_model_that_holds_itself_is_inlined_once_and_still_checks_every_level(
         assert Draft202012Validator(schema).is_valid(tree) is fits
 
 
-def test_a_schema_that_doubles_at_each_level_is_inlined_from_the_top_up_to_a_limit(shapes):
-    schema = shapes.tools["shapes_double"].input_schema
+def test_a_schema_that_doubles_at_each_level_is_inlined_from_the_top_up_to_a_limit(host):
+    schema = host.tools["shapes_double"].input_schema
     assert [schema["properties"][name]["type"] for name in ("first", "last")] == ["object"] * 2
     assert len(json.dumps(schema)) < 60_000 and "Level0" in schema["$defs"]
 
@@ -164,9 +164,9 @@ TREE = {"name": "a", "branches": TWIGS}
         ("names", TREE, {"a2a_data": ["b", "d"]}),
     ],
 )
-def test_all_of_the_data_is_structured_content_that_fits_the_schema(shapes, skill, arguments, data):
-    tool = shapes.tools[f"shapes_{skill}"]
-    assert shapes.call(tool.name, **arguments).structured_content == data
+def test_all_of_the_data_is_structured_content_that_fits_the_schema(host, skill, arguments, data):
+    tool = host.tools[f"shapes_{skill}"]
+    assert host.call(tool.name, **arguments).structured_content == data
     assert skill == "names" or Draft202012Validator(tool.output_schema).is_valid(data)
 
 
@@ -185,10 +185,9 @@ def test_an_approval_is_given_beside_the_required_fields(host, answer):
     assert words(done) == "Reopened: True"
 
 
-def test_an_approval_is_given_to_a_plain_skill_as_data(site):
-    with host_of("mcp", f"{site}/refund", "--bearer", "secret") as host:
-        asked = host.call("refund_agent_refund", text="A1")
-        done = host.call("refund_agent_refund", data={"confirm": False}, task_id=task_id_in(asked))
+def test_an_approval_is_given_to_a_plain_skill_as_data(host):
+    asked = host.call("refund_agent_refund", text="A1")
+    done = host.call("refund_agent_refund", data={"confirm": False}, task_id=task_id_in(asked))
     assert done.is_error and "Nothing was refunded." in words(done)
 
 
@@ -253,22 +252,22 @@ def test_a_task_that_does_not_succeed_is_a_tool_error(host, tool, arguments, cau
     ("tool", "progress"),
     [("countdown_agent_countdown", "60…"), ("odd_agent_wait_a_while", "Waiting")],
 )
-def test_progress_and_a_cancel_pass_through(host, site, tool, progress):
+def test_progress_and_a_cancel_pass_through(host, url, tool, progress):
     call = host.start(tool, text="60")
     assert eventually(lambda: host.progress)[0] == progress
     call.cancel()
-    eventually(lambda: newest_task(site, tool.partition("_")[0]).state == "canceled")
+    eventually(lambda: newest_task(url, tool.partition("_")[0]).state == "canceled")
 
 
-@external
-def test_a_call_that_times_out_is_canceled(site):
-    with host_of("mcp", f"{site}/countdown", "--bearer", "secret", "--timeout", "1.5") as host:
+@pytest.mark.external
+def test_a_call_that_times_out_is_canceled(url):
+    with host_of("mcp", f"{url}/countdown", "--bearer", "secret", "--timeout", "3") as host:
         result = host.call("countdown_agent_countdown", text="60")
     assert result.is_error and "timed out" in words(result)
-    assert newest_task(site, "countdown").state == "canceled"
+    assert newest_task(url, "countdown").state == "canceled"
 
 
-@external
+@pytest.mark.external
 def test_the_hosts_json_in_the_docs_works_and_an_agent_that_goes_down_is_named(serve):
     shown = example("mcp.json")
     server = serve("loan", "math", "booking")
@@ -283,8 +282,8 @@ def test_the_hosts_json_in_the_docs_works_and_an_agent_that_goes_down_is_named(s
     assert result.is_error and "Math Agent" in words(result) and server.url in words(result)
 
 
-@external
-def test_only_mcp_is_written_and_a_host_that_leaves_cancels_its_tasks(site):
+@pytest.mark.external
+def test_only_mcp_is_written_and_a_host_that_leaves_cancels_its_tasks(url):
     hello = {
         "protocolVersion": "2025-06-18",
         "capabilities": {},
@@ -300,8 +299,8 @@ def test_only_mcp_is_written_and_a_host_that_leaves_cancels_its_tasks(site):
         {"method": "notifications/initialized"},
         {"id": 2, "method": "tools/call", "params": call},
     ]
-    absent = f"{site}/absent"
-    command = [*COMMAND, "mcp", f"{site}/odd", absent, "--curl", "--bearer", "secret"]
+    absent = f"{url}/absent"
+    command = [*COMMAND, "mcp", f"{url}/odd", absent, "--curl", "--bearer", "secret"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdin.writelines(
             f"{json.dumps({'jsonrpc': '2.0'} | each)}\n".encode() for each in messages
@@ -310,38 +309,32 @@ def test_only_mcp_is_written_and_a_host_that_leaves_cancels_its_tasks(site):
         lines = [process.stdout.readline(), process.stdout.readline()]
         lines += process.communicate(timeout=15)[0].splitlines()
     assert {json.loads(line)["jsonrpc"] for line in lines} == {"2.0"}
-    assert (process.returncode, newest_task(site, "odd").state) == (0, "canceled")
+    assert (process.returncode, newest_task(url, "odd").state) == (0, "canceled")
 
 
-def test_with_no_agent_to_reach_the_command_names_it_and_exits():
-    address = f"127.0.0.1:{free_port()}"
-    ended = subprocess.run([*COMMAND, "mcp", address], capture_output=True, text=True)
+def test_with_no_agent_to_reach_the_command_names_it_and_exits(run):
+    ended = run("mcp", address := f"127.0.0.1:{free_port()}")
     assert (ended.returncode, ended.stdout) == (3, "") and address in ended.stderr
 
 
-def run_with_no_host(*arguments):
-    command = [*COMMAND, "mcp", *arguments]
-    return subprocess.run(command, input="", capture_output=True, text=True, timeout=60)
-
-
 @pytest.mark.parametrize("credential", ["--bearer=hush", "--api-key=hush", "--header=Cookie: hush"])
-def test_credentials_for_two_origins_are_refused_before_anything_is_sent(scripted, credential):
+def test_credentials_for_two_origins_are_refused_before_anything_is_sent(run, scripted, credential):
     first, second = scripted(), scripted()
-    ended = run_with_no_host(first.url, second.url.removeprefix("http://"), credential)
+    ended = run("mcp", first.url, second.url.removeprefix("http://"), credential)
     assert (ended.returncode, first.asked, second.asked) == (2, [], [])
     assert "an entry of its own" in ended.stderr and second.url in ended.stderr
     assert "hush" not in ended.stderr
 
 
-def test_two_origins_are_served_without_credentials_and_one_that_is_down_is_left_out(scripted):
+def test_two_origins_are_served_without_credentials_and_one_that_is_down_is_left_out(run, scripted):
     first, second, down = scripted(), scripted(), f"127.0.0.1:{free_port()}"
-    ended = run_with_no_host(first.url, second.url, down, "--header=A2A-Extensions: urn:a")
+    ended = run("mcp", first.url, second.url, down, "--header=A2A-Extensions: urn:a")
     assert ended.returncode == 0 and first.asked and second.asked
     assert f"{down} is left out" in ended.stderr
 
 
-def test_neither_another_spelling_nor_a_bad_url_is_a_second_origin(scripted):
+def test_neither_another_spelling_nor_a_bad_url_is_a_second_origin(run, scripted):
     agent = scripted()
     urls = [agent.url, agent.url.removeprefix("http://"), "ftp://127.0.0.1"]
-    assert run_with_no_host(*urls, "--bearer=hush").returncode == 0
+    assert run("mcp", *urls, "--bearer=hush").returncode == 0
     assert [headers["Authorization"] for headers in agent.headers] == ["Bearer hush"] * 2

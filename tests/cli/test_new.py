@@ -2,54 +2,51 @@
 
 import select
 import socket
-import subprocess
 import sys
 
 import pytest
 
-from support.servers import COMMAND, ROOT, Process, answers, free_port, slow
+from support.servers import ROOT, Process, answers, free_port, slow
 from support.wire import Caller, text
 
 TEMPLATES = sorted(path.stem.removesuffix("_agent") for path in ROOT.glob("agents/*_agent.py"))
-
-
-def run(*command):
-    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+PYTHON = [sys.executable]
 
 
 @pytest.mark.parametrize(
     "template", ["echo", "plain_echo", *slow(*(each for each in TEMPLATES if each != "echo"))]
 )
-def test_each_template_gives_an_agent_a_client_and_a_test_that_passes(tmp_path, template):
-    assert run(*COMMAND, "new", "my_bot", "--from", template).returncode == 0
+def test_each_template_gives_an_agent_a_client_and_a_test_that_passes(run, tmp_path, template):
+    assert run("new", "my_bot", "--from", template).returncode == 0
     assert '"My Bot Agent"' in (tmp_path / "my_bot_agent.py").read_text()
-    assert "my_bot_client.py" in run(sys.executable, "my_bot_client.py", "--help").stdout
-    tested = run(sys.executable, "test_my_bot_agent.py")
+    assert "my_bot_client.py" in run("my_bot_client.py", "--help", command=PYTHON).stdout
+    tested = run("test_my_bot_agent.py", command=PYTHON)
     assert (tested.returncode, "Ran 1 test" in tested.stderr) == (0, True), tested.stderr
     assert not list(tmp_path.glob("*.db"))
 
 
 @pytest.mark.parametrize("template", slow("chat", "coordinator", "orchestrator"))
-def test_the_generated_test_calls_neither_a_team_nor_a_model(template, monkeypatch):
-    run(*COMMAND, "new", "mine", "--from", template)
+def test_the_generated_test_calls_neither_a_team_nor_a_model(run, template):
+    run("new", "mine", "--from", template)
     with socket.create_server(("127.0.0.1", 0)) as outside:
-        for setting in ("COORDINATOR_AGENTS", "OPENAI_BASE_URL"):
-            monkeypatch.setenv(setting, f"http://127.0.0.1:{outside.getsockname()[1]}")
-        tested = run(sys.executable, "test_mine_agent.py", "-v")
+        url = f"http://127.0.0.1:{outside.getsockname()[1]}"
+        settings = {"COORDINATOR_AGENTS": url, "OPENAI_BASE_URL": url}
+        tested = run("test_mine_agent.py", "-v", command=PYTHON, **settings)
         assert select.select([outside], [], [], 0)[0] == []
     assert tested.returncode == 0 and "test_it_answers" not in tested.stderr
 
 
-def test_the_generated_test_notices_a_changed_answer(tmp_path):
-    run(*COMMAND, "new", "shout")
+def test_the_generated_test_notices_a_changed_answer(run, tmp_path):
+    run("new", "shout")
     agent = tmp_path / "shout_agent.py"
     agent.write_text(agent.read_text().replace('f"Echo: {turn.text}"', "turn.text.upper()"))
-    assert "1 failed" in run(sys.executable, "-m", "pytest").stdout
+    tested = run("-m", "pytest", command=PYTHON, PYTEST_DISABLE_PLUGIN_AUTOLOAD=1)
+    assert "1 failed" in tested.stdout
 
 
-def test_nothing_is_written_if_one_of_the_files_exists(tmp_path):
+def test_nothing_is_written_if_one_of_the_files_exists(run, tmp_path):
     (tmp_path / "shout_client.py").write_text("mine")
-    refused = run(*COMMAND, "new", "shout")
+    refused = run("new", "shout")
     assert (refused.returncode, "shout_client.py already exists" in refused.stderr) == (1, True)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
         "shout_client.py": "mine"
@@ -57,14 +54,14 @@ def test_nothing_is_written_if_one_of_the_files_exists(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["my-bot", "2fast", "a b", "../up", "a.b", ""])
-def test_a_name_that_cannot_be_imported_is_refused(tmp_path, name):
-    refused = run(*COMMAND, "new", name)
+def test_a_name_that_cannot_be_imported_is_refused(run, tmp_path, name):
+    refused = run("new", name)
     assert (refused.returncode, "could not import" in refused.stderr) == (2, True)
     assert not list(tmp_path.iterdir())
 
 
-def test_a_new_file_runs_with_python(tmp_path):
-    run(*COMMAND, "new", "shout")
+def test_a_new_file_runs_with_python(run, tmp_path):
+    run("new", "shout")
     agent, port = tmp_path / "shout_agent.py", free_port()
     agent.write_text(agent.read_text().replace("port=5000", f"port={port}"))
     with Process(tmp_path, [sys.executable, agent.name]) as server:
@@ -72,12 +69,12 @@ def test_a_new_file_runs_with_python(tmp_path):
         assert text(Caller(f"http://127.0.0.1:{port}").send("hi")) == "Echo: hi"
 
 
-def test_a_standalone_agents_test_passes():
-    assert run(*COMMAND, "new", "shout", "--standalone").returncode == 0
-    tested = run(sys.executable, "test_shout_agent.py")
+def test_a_standalone_agents_test_passes(run):
+    assert run("new", "shout", "--standalone").returncode == 0
+    tested = run("test_shout_agent.py", command=PYTHON)
     assert (tested.returncode, "Ran 1 test" in tested.stderr) == (0, True), tested.stderr
 
 
-def test_only_echo_can_stand_alone(tmp_path):
-    refused = run(*COMMAND, "new", "mine", "--from", "math", "--standalone")
+def test_only_echo_can_stand_alone(run, tmp_path):
+    refused = run("new", "mine", "--from", "math", "--standalone")
     assert (refused.returncode, list(tmp_path.iterdir())) == (2, [])

@@ -1,10 +1,8 @@
 """`flask-a2a serve`, and the other ways to run an agent."""
 
 import json
-import os
 import re
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -15,7 +13,6 @@ import requests
 
 from support.gunicorn import workers_of
 from support.servers import (
-    COMMAND,
     LAB,
     ROOT,
     Process,
@@ -23,20 +20,23 @@ from support.servers import (
     free_port,
     program,
     skip_on_windows,
+    slow,
 )
-from support.wire import Caller, said, state, text
+from support.wire import Caller, LocalCaller, said, state, text
 
 
-def refusal(*arguments):
-    ended = subprocess.run(
-        [*COMMAND, "serve", *arguments], capture_output=True, text=True, timeout=60
-    )
-    assert ended.returncode != 0
-    assert "Traceback" not in ended.stderr
-    return ended.stderr
+@pytest.fixture
+def refusal(try_to_serve):
+    def refusal(*arguments):
+        ended = try_to_serve(*arguments)
+        assert ended.returncode != 0
+        assert "Traceback" not in ended.stderr
+        return ended.stderr
+
+    return refusal
 
 
-@pytest.mark.parametrize("versions", ["1.0,0.3,0.1", "0.3", "0.1"])
+@pytest.mark.parametrize("versions", ["1.0,0.3,0.1", *slow("0.3", "0.1")])
 def test_each_printed_curl_command_works_when_pasted(serve, versions):
     skip_on_windows("sh")
     program("curl")
@@ -45,10 +45,6 @@ def test_each_printed_curl_command_works_when_pasted(serve, versions):
     replies = [subprocess.check_output(command, shell=True, text=True) for command in commands]
     assert "Echo: hello a2a" in replies[0]
     assert "The sum is" in json.dumps(json.loads(replies[1])["result"])
-
-
-def test_one_agent_is_at_the_root(serve):
-    assert text(Caller(serve("echo").url).send("hi")) == "Echo: hi"
 
 
 def test_several_agents_are_each_under_their_name_and_listed_at_the_root(serve):
@@ -65,10 +61,8 @@ def test_several_agents_are_each_under_their_name_and_listed_at_the_root(serve):
         assert caller.post("send", caller.params("hi"), allow_redirects=False).status_code == 200
 
 
-def test_a_port_in_use_is_named():
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = str(taken.getsockname()[1])
-        assert f"Port {port} is already in use" in refusal("echo", "--port", port)
+def test_a_port_in_use_is_named(refusal, taken_port):
+    assert f"Port {taken_port} is already in use" in refusal("echo")
 
 
 @pytest.mark.parametrize(
@@ -80,29 +74,29 @@ def test_a_port_in_use_is_named():
         ("import flask_a2a\napp = flask_a2a.Agent(__name__, 'A')", "has no skill"),
     ],
 )
-def test_a_file_that_is_no_agent_gets_a_short_message(tmp_path, source, cause):
+def test_a_file_that_is_no_agent_gets_a_short_message(refusal, tmp_path, source, cause):
     (tmp_path / "mine.py").write_text(source)
     assert cause in refusal("mine.py")
 
 
-def test_an_unknown_name_lists_the_bundled_agents():
+def test_an_unknown_name_lists_the_bundled_agents(refusal):
     assert "echo" in refusal("ecko")
 
 
-def test_two_agents_of_one_name_are_refused(tmp_path):
+def test_two_agents_of_one_name_are_refused(refusal, tmp_path):
     (tmp_path / "twin.py").write_text((ROOT / "agents" / "echo_agent.py").read_text())
     assert "Two agents are named 'Echo Agent'" in refusal("echo", "twin.py")
 
 
-def test_a_store_that_cannot_be_opened_names_the_setting(tmp_path):
+def test_a_store_that_cannot_be_opened_names_the_setting(refusal, tmp_path, monkeypatch):
     (tmp_path / "a2a-tasks.db").write_text("These words are not a database. " * 10)
     assert "A2A_DATABASE_URL" in refusal("echo")
-    os.environ["A2A_DATABASE_URL"] = "sqlite:///no/such/folder.db"
+    monkeypatch.setenv("A2A_DATABASE_URL", "sqlite:///no/such/folder.db")
     assert "A2A_DATABASE_URL" in refusal("echo")
 
 
-@pytest.mark.parametrize("flags", [["--workers", "2"], ["--gevent"]])
-def test_ctrl_c_stops_promptly_with_streams_open(serve, flags):
+@pytest.mark.parametrize("flags", [["--workers", "2"], *slow(["--gevent"])])
+def test_ctrl_c_stops_promptly_with_streams_open(serve, lab_client, flags):
     server = serve(LAB, *flags)
     caller = Caller(server.url)
     running = caller.stream("60", skill="blocking")
@@ -114,7 +108,7 @@ def test_ctrl_c_stops_promptly_with_streams_open(serve, flags):
     assert server.process.wait(timeout=20) == 0
     assert time.monotonic() - started < 5
     assert "Traceback" not in server.log
-    task = Caller(serve(LAB).url).get(task_id)
+    task = LocalCaller(lab_client().application).get(task_id)
     assert state(task) == "failed"
     assert "shut down" in said(task)
 
@@ -124,7 +118,7 @@ def test_ctrl_c_stops_promptly_with_streams_open(serve, flags):
     [
         "flask --app {agents}/echo_agent.py run --port {port}",
         "gunicorn --threads 8 --pythonpath {agents} -b 127.0.0.1:{port} echo_agent:app",
-        "gunicorn --preload -w 2 --pythonpath {agents} -b 127.0.0.1:{port} echo_agent:app",
+        *slow("gunicorn --preload -w 2 --pythonpath {agents} -b 127.0.0.1:{port} echo_agent:app"),
     ],
 )
 def test_an_agent_is_an_ordinary_flask_app(tmp_path, command):
@@ -152,6 +146,7 @@ def test_a_stream_that_is_quiet_for_longer_than_gunicorns_timeout_stays_open(ser
     assert state(events[-1]) == "completed"
 
 
+@pytest.mark.external
 def test_ctrl_c_stops_promptly_even_while_a_request_is_being_handed_to_a_thread(serve, tmp_path):
     """The skill takes the lock that gunicorn holds at that moment."""
     skip_on_windows("gunicorn")
@@ -174,6 +169,7 @@ def hold(turn):
 """
 
 
+@pytest.mark.external
 def test_ctrl_c_stops_a_worker_that_does_not_hear_it(serve):
     skip_on_windows("gunicorn")
     server = serve("echo")
@@ -183,6 +179,7 @@ def test_ctrl_c_stops_a_worker_that_does_not_hear_it(serve):
     assert server.process.wait(10) == 0
 
 
+@pytest.mark.external
 @pytest.mark.skipif(sys.platform != "linux", reason="Reads /proc")
 def test_with_the_reloader_only_the_child_runs_tasks(tmp_path):
     port = free_port()

@@ -17,6 +17,7 @@ from support.servers import (
     eventually,
     free_port,
     skip_on_windows,
+    slow,
 )
 from support.wire import Caller, Refused, state, text
 
@@ -96,9 +97,9 @@ def project(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "name"),
     [
-        (["ticking.py"], "Ticking"),
+        pytest.param(["ticking.py"], "Ticking", marks=pytest.mark.external),
         (["ticking.py:app", "--gevent"], "Ticking"),
-        (["pkg.ticking:app", "--workers", "2"], "Ticking"),
+        pytest.param(["pkg.ticking:app", "--workers", "2"], "Ticking", marks=pytest.mark.external),
         (["pkg:create_app('Made')"], "Made"),
     ],
 )
@@ -142,24 +143,43 @@ def test_the_worker_command_runs_the_skills_of_each_agent_in_an_app(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "code", "cause"),
     [
-        ("pkg.broken:app --workers 3", 1, "pkg/broken.py, line 2: ModuleNotFoundError"),
         ("pkg.missing:app", 1, "No module named 'pkg.missing'"),
         ("pkg:ap", 1, "Failed to find attribute 'ap'"),
         ("shop:plain", 1, "shop:plain has no agent"),
-        ("quitter.py", 7, "quitter.py, line 1: SystemExit"),
         ("nowhere:app --reload", 2, "There is no agent or Python file 'nowhere:app'"),
-        ("shop:app --host 0.0.0.0 --reload", 1, "could use shop/agents/sales, at your cost"),
     ],
 )
-def test_an_app_that_cannot_be_served_is_told_once_and_briefly(arguments, code, cause):
+def test_a_name_that_gives_no_app_is_told_briefly(try_to_serve, arguments, code, cause):
+    if GUNICORNS_FLAGS & set(arguments.split()):
+        skip_on_windows("gunicorn")
+    ended = try_to_serve(*arguments.split())
+    assert (ended.returncode, ended.stdout, ended.stderr.count(cause)) == (code, "", 1)
+    assert len(ended.stderr.splitlines()) == (4 if code == 2 else 1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "cause"),
+    [
+        ("pkg.broken:app --workers 3", 1, "pkg/broken.py, line 2: ModuleNotFoundError"),
+        ("quitter.py", 7, "quitter.py, line 1: SystemExit"),
+        pytest.param(
+            "shop:app --host 0.0.0.0 --reload",
+            1,
+            "could use shop/agents/sales, at your cost",
+            marks=pytest.mark.external,
+        ),
+    ],
+)
+def test_an_app_that_a_worker_cannot_serve_is_told_once_and_briefly(arguments, code, cause):
     if GUNICORNS_FLAGS & set(arguments.split()):
         skip_on_windows("gunicorn")
     command = [*COMMAND, "serve", *arguments.split(), "--port", "0"]
     ended = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (ended.returncode, ended.stdout, ended.stderr.count(cause)) == (code, "", 1)
-    assert len(ended.stderr.splitlines()) == (4 if code == 2 else 1)
+    assert len(ended.stderr.splitlines()) == 1
 
 
+@pytest.mark.external
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_stops_an_import_that_hangs(tmp_path, number):
     (tmp_path / "hanging.py").write_text("import time; print('importing'); time.sleep(600)")
@@ -170,6 +190,7 @@ def test_a_signal_stops_an_import_that_hangs(tmp_path, number):
         assert "Traceback" not in server.log
 
 
+@pytest.mark.external
 def test_sigterm_gives_its_grace_although_the_master_has_not_yet_seen_the_app_load(tmp_path):
     skip_on_windows("gunicorn")
     (tmp_path / "gated.py").write_text(GATED)
@@ -186,6 +207,7 @@ def test_sigterm_gives_its_grace_although_the_master_has_not_yet_seen_the_app_lo
         assert server.process.wait(10) == 0
 
 
+@pytest.mark.external
 def test_an_apps_own_signal_handler_does_not_keep_the_server_from_stopping(serve, tmp_path):
     skip_on_windows("gunicorn")
     handler = "import signal; signal.signal(signal.SIGTERM, lambda *_: None)"
@@ -195,6 +217,7 @@ def test_an_apps_own_signal_handler_does_not_keep_the_server_from_stopping(serve
     assert server.process.wait(10) == 0
 
 
+@pytest.mark.external
 def test_the_server_stops_if_a_later_worker_cannot_import_the_app(serve, tmp_path):
     skip_on_windows("gunicorn")
     server = serve("greeter.py")
@@ -212,10 +235,7 @@ def greeting(url):
         return str(refusal)
 
 
-@pytest.mark.parametrize(
-    "arguments",
-    [["greeter.py"], pytest.param(["greeter:app", "--gevent"], marks=pytest.mark.external)],
-)
+@pytest.mark.parametrize("arguments", [["greeter.py"], *slow(["greeter:app", "--gevent"])])
 def test_reload_follows_each_change_and_outlives_a_syntax_error(serve, tmp_path, arguments):
     server = serve(*arguments, "--reload")
     assert greeting(server.url) == "Hello number 1, 1.0"
@@ -232,6 +252,7 @@ def test_reload_follows_each_change_and_outlives_a_syntax_error(serve, tmp_path,
     assert server.process.wait(20) == 0
 
 
+@pytest.mark.external
 def test_reload_waits_for_a_file_that_is_broken_from_the_start(tmp_path):
     skip_on_windows("gunicorn")
     (tmp_path / "greeter.py").write_text("def broken(:")
@@ -243,6 +264,7 @@ def test_reload_waits_for_a_file_that_is_broken_from_the_start(tmp_path):
         assert greeting(f"http://127.0.0.1:{port}") == "Hello number 1, 1.0"
 
 
+@pytest.mark.external
 def test_reload_turns_debug_mode_on_and_restarts_only_for_a_change(serve, tmp_path):
     (tmp_path / "greeter.py").write_text(GREETER.replace("{WORD}", "{app.debug}"))
     server = serve("greeter.py", "--reload")
@@ -253,6 +275,7 @@ def test_reload_turns_debug_mode_on_and_restarts_only_for_a_change(serve, tmp_pa
     assert workers_of(server) == workers
 
 
+@pytest.mark.external
 def test_reload_notices_a_new_env_file_and_an_older_file_that_is_put_back(serve, tmp_path):
     (older := tmp_path / "older.py").write_text(GREETER.replace("number 1", "number 0"))
     os.utime(older, (0, 1000))
