@@ -3,17 +3,14 @@
 import gc
 import secrets
 import threading
-import time
 import traceback
 
 import pytest
 import requests
 from flask import Flask, request
-from requests_oauth2client import OAuth2Client, OAuth2ClientCredentialsAuth
-from werkzeug.serving import make_server
+from requests_oauth2client import BearerToken, OAuth2Client, OAuth2ClientCredentialsAuth
 
 from flask_a2a import InputRequired, RemoteError, Team, Unauthorized, Unreachable, discover
-from flask_a2a.testing import connect
 from support.scripted import Raw, error, in_turn, task
 from support.servers import eventually, free_port
 
@@ -23,15 +20,12 @@ SECRET = "the-clients-secret"
 class Hotel:
     """An agent that wants a token, and the endpoint that gives one."""
 
-    def __init__(self, make_agent):
+    def __init__(self, make_agent, listen):
         self.valid, self.gate = set(), threading.Event()
         agent, issuer = make_agent("Hotel", auth_callback=self.user), Flask(__name__)
         agent.skill(self.book)
         issuer.post("/token")(self.issue)
-        self.servers = [make_server("127.0.0.1", 0, app, threaded=True) for app in (agent, issuer)]
-        self.url, self.issuer = (f"http://127.0.0.1:{each.port}" for each in self.servers)
-        for server in self.servers:
-            threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        self.url, self.issuer = listen(agent), listen(issuer)
 
     def book(self, turn):
         if turn.history:
@@ -52,22 +46,18 @@ class Hotel:
         self.valid.add(token := secrets.token_hex())
         return {"access_token": token, "token_type": "Bearer", "expires_in": 600}
 
-    def let_tokens_expire(self):
-        """The agent refuses them only from here on, so that a slow request cannot fail a test."""
-        time.sleep(1.1)
+    def expire(self, auth):
+        auth.token = BearerToken(auth.token.access_token, expires_in=-1)
         self.valid.clear()
 
     def auth(self, secret=SECRET):
         client = OAuth2Client(f"{self.issuer}/token", auth=("ada", secret), testing=True)
-        return OAuth2ClientCredentialsAuth(client, leeway=599)  # So it renews after a second.
+        return OAuth2ClientCredentialsAuth(client)
 
 
 @pytest.fixture
-def hotel(make_agent):
-    yield (hotel := Hotel(make_agent))
-    for server in hotel.servers:
-        server.shutdown()
-        server.server_close()
+def hotel(make_agent, listen):
+    return Hotel(make_agent, listen)
 
 
 def test_a_token_that_expires_during_a_task_is_renewed_for_its_polls_and_its_answer(hotel):
@@ -77,27 +67,26 @@ def test_a_token_that_expires_during_a_task_is_renewed_for_its_polls_and_its_ans
     assert next(updates).state in ("submitted", "working")
     first_token = auth.token.access_token
 
-    hotel.let_tokens_expire()
+    hotel.expire(auth)
     hotel.gate.set()
     assert list(updates)[-1].message == "How many nights?"
     with pytest.raises(Unauthorized):
         discover(hotel.url, bearer=first_token).get(started)
 
-    hotel.let_tokens_expire()
+    hotel.expire(auth)
     assert list(agent.stream("3 nights", task=started))[-1].task.text == "Booked 3 nights for ada"
 
 
-def test_a_cancel_that_is_passed_on_gets_a_fresh_token(hotel, make_agent):
-    app, auth = make_agent("Parent"), hotel.auth()
-    app.skill(id="relay")(lambda turn: discover(hotel.url, auth=auth).ask(turn, turn.text).text)
+def test_a_cancel_that_is_passed_on_gets_a_fresh_token(hotel, agent_of):
+    auth = hotel.auth()
+    parent = agent_of(lambda turn: discover(hotel.url, auth=auth).ask(turn, turn.text).text)
     hotel.gate.set()
-    with connect(app) as parent:
-        asked = parent.send("Tokyo")
-        hotel.let_tokens_expire()
-        gc.collect()  # The agent that asked is gone, so its credentials have to be found again.
-        parent.cancel(asked)
-        child = discover(hotel.url, auth=hotel.auth())
-        eventually(lambda: child.list(state="canceled"), seconds=10)
+    asked = parent.send("Tokyo")
+    hotel.expire(auth)
+    gc.collect()  # The agent that asked is gone, so its credentials have to be found again.
+    parent.cancel(asked)
+    child = discover(hotel.url, auth=hotel.auth())
+    eventually(lambda: child.list(state="canceled"))
 
 
 def test_a_redirect_to_another_origin_gets_no_token(hotel, scripted):

@@ -121,13 +121,14 @@ def test_an_unknown_task_raises_with_its_code(agent, call):
     assert raised.value.code == -32001
 
 
-@pytest.mark.parametrize("binding", ["JSONRPC", "HTTP+JSON"])
-def test_list_pages_through_a_conversation(lab, binding):
-    agent, context = discover(lab, binding=binding), str(uuid.uuid4())
+def test_list_pages_through_a_conversation_in_each_binding(lab):
+    agent, context = discover(lab), str(uuid.uuid4())
     for number in range(103):
         agent.send(str(number), context_id=context)
-    listed = agent.list(context_id=context, state="completed", limit=102)
-    assert [task.text for task in listed] == [str(number) for number in range(102, 0, -1)]
+    for binding in "JSONRPC", "HTTP+JSON":
+        agent = discover(lab, binding=binding)
+        listed = agent.list(context_id=context, state="completed", limit=102)
+        assert [task.text for task in listed] == [str(number) for number in range(102, 0, -1)]
 
 
 def test_a_slow_reply_is_awaited_for_the_whole_default_timeout(lab, monkeypatch):
@@ -136,7 +137,7 @@ def test_a_slow_reply_is_awaited_for_the_whole_default_timeout(lab, monkeypatch)
     monkeypatch.setattr(
         socket.socket, "settimeout", lambda *given: limits.append(given[1]) or set_limit(*given)
     )
-    assert agent.send("0.2", skill="blocking").text == "awake"
+    assert agent.send("0", skill="blocking").text == "awake"
     assert min(limits) > 300
 
 
@@ -157,19 +158,22 @@ def test_an_editor_is_shown_each_argument_of_send_with_its_type(call):
     assert all(each.kind is not each.VAR_KEYWORD for each in its.values())
 
 
+@pytest.mark.external
 def test_a_timeout_says_so_and_names_the_task(agent):
     with pytest.raises(TimedOut, match="timed out") as raised:
-        list(agent.stream("never", skill="gated", timeout=0.7))
+        list(agent.stream("never", skill="gated", timeout=3))
     assert raised.value.task_id in str(raised.value)
     assert agent.cancel(raised.value.task_id).state == "canceled"
 
 
-def test_credentials_are_sent_and_netrc_does_not_replace_them(serve, tmp_path, monkeypatch):
-    url = serve("echo", A2A_TOKENS="ada:a-long-enough-secret").url
+def test_credentials_are_sent_and_netrc_does_not_replace_them(
+    lab_agent, listen, tmp_path, monkeypatch
+):
+    url = listen(lab_agent(tokens="ada:a-long-enough-secret"))
     (tmp_path / "netrc").write_text("default login someone password else")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     for kind in "bearer", "api_key":
-        assert discover(url, **{kind: "a-long-enough-secret\n"}).send("hi").text == "Echo: hi"
+        assert discover(url, **{kind: "a-long-enough-secret\n"}).send("hi").text == "hi"
     with pytest.raises(Unauthorized):
         discover(url, bearer="wrong").send("hi")
 

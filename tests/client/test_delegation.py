@@ -5,7 +5,7 @@ import runpy
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import pytest
 
@@ -43,62 +43,47 @@ def child(lab):
     return discover(f"{lab.url}/lab", bearer="a-secret-token")
 
 
-@pytest.fixture
-def parent(make_agent):
-    with ExitStack() as stack:
-
-        def make(skill):
-            app = make_agent("Parent")
-            app.skill(id="relay")(skill)
-            return stack.enter_context(connect(app))
-
-        yield make
-
-
 def newest(child):
     return child.list(limit=1)[0]
 
 
-def test_its_progress_becomes_ours_and_our_cancel_cancels_it(parent, child):
-    agent = parent(lambda turn: child.ask(turn, "never", skill="gated").text)
+def test_its_progress_becomes_ours_and_our_cancel_cancels_it(agent_of, child):
+    agent = agent_of(lambda turn: child.ask(turn, "never", skill="gated").text)
     update = next(each for each in agent.stream("hi") if "at the gate" in each.message)
     assert update.message == "Lab Agent: at the gate"
     agent.cancel(update.task_id)
-    eventually(lambda: newest(child).state == "canceled", seconds=5)
+    eventually(lambda: newest(child).state == "canceled")
 
 
 @pytest.mark.parametrize(
     ("ending", "ours"),
     [("reject", "rejected"), ("fail", "failed"), ("auth", "auth-required")],
 )
-def test_its_ending_becomes_ours_with_its_words(parent, child, ending, ours):
-    task = parent(lambda turn: child.ask(turn, ending, skill="end").text).send("hi")
+def test_its_ending_becomes_ours_with_its_words(agent_of, child, ending, ours):
+    task = agent_of(lambda turn: child.ask(turn, ending, skill="end").text).send("hi")
     assert task.state == ours and "the author's words" in task.message
     assert ("Lab Agent" in task.message) == (ending != "auth")
 
 
-def test_a_question_keeps_its_form_and_any_answer_goes_back(parent, lab):
+def test_a_question_keeps_its_form_and_any_answer_goes_back(agent_of, lab):
     loan = discover(f"{lab.url}/loan", bearer="a-secret-token")
-    agent = parent(lambda turn: loan.ask(turn, "years: 30").text)
+    agent = agent_of(lambda turn: loan.ask(turn, "years: 30").text)
     asked = agent.send("hi")
     assert asked.data["schema"]["required"] == ["amount", "rate"]
     assert "use for rate?" in agent.send("200000", task=asked).message
     assert "1013.37" in agent.send(data={"rate": 4.5}, task=asked).text
 
 
-def test_an_agent_that_is_down_is_named(parent, serve):
-    server = serve("echo")
-    echo = discover(server.url)
+def test_an_agent_that_is_down_is_named(agent_of, scripted):
+    child = discover((server := scripted()).url)
     server.stop()
-    failed = parent(lambda turn: echo.ask(turn, "hi").text).send("hi")
-    assert failed.state == "failed" and failed.message.startswith(
-        "Echo Agent could not do its part"
-    )
+    failed = agent_of(lambda turn: child.ask(turn, "hi").text).send("hi")
+    assert failed.state == "failed" and failed.message.startswith("Scripted could not do its part")
 
 
-def test_another_agent_at_a_position_fails_the_task(parent, child, lab):
+def test_another_agent_at_a_position_fails_the_task(agent_of, child, lab):
     loan = discover(f"{lab.url}/loan", bearer="a-secret-token")
-    agent = parent(lambda turn: (child if turn.history else loan).ask(turn, "hello").text)
+    agent = agent_of(lambda turn: (child if turn.history else loan).ask(turn, "hello").text)
     failed = agent.send("5", task=agent.send("hi"))
     assert failed.state == "failed" and "same order" in failed.message
     eventually(lambda: newest(loan).state == "canceled")
@@ -112,7 +97,7 @@ def team(lab):
     return team
 
 
-def test_ask_all_puts_the_questions_one_at_a_time_and_does_nothing_twice(parent, team, child):
+def test_ask_all_puts_the_questions_one_at_a_time_and_does_nothing_twice(agent_of, team, child):
     def relay(turn):
         jobs = {
             "greet": "Hello",
@@ -123,7 +108,7 @@ def test_ask_all_puts_the_questions_one_at_a_time_and_does_nothing_twice(parent,
         done = team.ask_all(turn, jobs)
         return "|".join(task.text for task in done.values()), *done["mixed"].files
 
-    before, agent = len(child.list(limit=100)), parent(relay)
+    before, agent = len(child.list(limit=100)), agent_of(relay)
     asked = agent.send("hi")
     assert asked.message == "Who are you?"
     assert "use for rate?" in agent.send("Ada", task=asked).message
@@ -132,31 +117,28 @@ def test_ask_all_puts_the_questions_one_at_a_time_and_does_nothing_twice(parent,
     assert (done.files[0].name, len(child.list(limit=100)) - before) == ("hi.txt", 2)
 
 
-def test_one_failure_cancels_the_others(parent, team, child):
-    agent = parent(lambda turn: team.ask_all(turn, {"gated": "never", "end": "fail"}))
+def test_one_failure_cancels_the_others(agent_of, team, child):
+    agent = agent_of(lambda turn: team.ask_all(turn, {"gated": "never", "end": "fail"}))
     assert agent.send("hi").state == "failed"
     eventually(lambda: {task.state for task in child.list(limit=2)} == {"failed", "canceled"})
 
 
-def test_a_skill_that_asks_its_own_asker_does_not_loop(make_agent):
-    agents = {}
-    with ExitStack() as stack:
-        for name, other in ("AB", "BA"):
-            app = make_agent(name)
-            app.skill(id="pass_on")(lambda turn, other=other: agents[other].ask(turn, "hi").text)
-            agents[name] = stack.enter_context(connect(app))
-        assert "go round in a loop" in agents["A"].send("hi").message
-        assert [len(agent.list()) for agent in agents.values()] == [1, 1]
+def test_a_skill_that_asks_its_own_asker_does_not_loop(agent_of):
+    first = agent_of(lambda turn: second.ask(turn, "hi").text, {"name": "A"})
+    second = agent_of(lambda turn: first.ask(turn, "hi").text, {"name": "B"})
+    assert "go round in a loop" in first.send("hi").message
+    assert (len(first.list()), len(second.list())) == (1, 1)
 
 
-def test_on_the_event_loop_it_says_how_to_await_it(parent, child):
+def test_on_the_event_loop_it_says_how_to_await_it(agent_of, child):
     async def relay(turn):
         return child.ask(turn, "hi").text
 
     with pytest.raises(TypeError, match=r"ask\(\).*asyncio\.to_thread"):
-        parent(relay).send("hi")
+        agent_of(relay).send("hi")
 
 
+@pytest.mark.external
 def test_an_answer_and_a_cancel_reach_the_same_task_after_a_restart(serve, lab, child, tmp_path):
     (tmp_path / "parent.py").write_text(PARENT)
     settings = {"CHILD": child.url, "CHILD_TOKEN": "a-secret-token"}
@@ -168,17 +150,17 @@ def test_an_answer_and_a_cancel_reach_the_same_task_after_a_restart(serve, lab, 
 
     second = Caller((server := serve("parent.py", **settings)).url)
     assert state(second.cancel(too_early["id"])) == "canceled"  # No token has been used here yet.
-    eventually(lambda: "could not be passed on to 'Lab Agent'" in server.log, seconds=10)
+    eventually(lambda: "could not be passed on to 'Lab Agent'" in server.log)
     assert text(second.send("Ada", task=to_answer["id"])) == "awake Hello, Ada"
     assert state(second.cancel(to_cancel["id"])) == "canceled"
-    eventually(lambda: child.get(waiting).state == "canceled", seconds=10)
+    eventually(lambda: child.get(waiting).state == "canceled")
     assert (lab.folder / "runs.txt").read_text() == runs
     with closing(sqlite3.connect(tmp_path / "a2a-tasks.db")) as store:
         assert "a-secret-token" not in "".join(store.iterdump())
 
 
-def test_a_cancel_finds_its_own_credentials_among_those_of_several_users(parent, child):
-    agent = parent(
+def test_a_cancel_finds_its_own_credentials_among_those_of_several_users(agent_of, child):
+    agent = agent_of(
         lambda turn: discover(child.url, bearer=turn.text).ask(turn, "Hi", skill="greet")
     )
     asked = agent.send("a-secret-token")
@@ -186,67 +168,96 @@ def test_a_cancel_finds_its_own_credentials_among_those_of_several_users(parent,
     agent.send("bos-own-token")
     gc.collect()  # Now the agents that asked are gone, as they are in another process.
     agent.cancel(asked)
-    eventually(lambda: child.get(waiting).state == "canceled", seconds=10)
+    eventually(lambda: child.get(waiting).state == "canceled")
     assert newest(bo).state == "input-required"
 
 
-def test_an_ask_that_failed_fails_again_in_a_later_turn_and_is_not_sent_twice(parent, child, lab):
+def test_an_ask_that_failed_fails_again_in_a_later_turn_and_is_not_sent_twice(agent_of, child, lab):
     def relay(turn):
         try:
             return child.ask(turn, "fail", skill="end").text
         except Failed as failure:
             return f"{child.ask(turn, data={'a': 1}, skill='greet').text} | {failure}"
 
-    agent = parent(relay)
+    agent = agent_of(relay)
     asked = agent.send("hi")
     runs = (lab.folder / "runs.txt").read_text()
     assert ", Ada | Lab Agent could not do its part" in agent.send("Ada", task=asked).text
     assert (lab.folder / "runs.txt").read_text() == runs
 
 
-def test_an_answer_that_the_agent_does_not_take_is_asked_for_again(make_agent, child):
-    app = make_agent()
-    app.skill(id="relay", input_modes=["*/*"])(lambda t: child.ask(t, "Hi", skill="greet").text)
-    with connect(app) as agent:
-        again = agent.send(files=[File("a", "a.txt")], task=agent.send("hi"))
-        assert "takes no files" in again.message and again.message.endswith("Who are you?")
-        assert agent.send("Ada", task=again).text == "Hi, Ada"
+def test_an_answer_that_the_agent_does_not_take_is_asked_for_again(agent_of, child):
+    agent = agent_of(lambda turn: child.ask(turn, "Hi", skill="greet").text, input_modes=["*/*"])
+    again = agent.send(files=[File("a", "a.txt")], task=agent.send("hi"))
+    assert "takes no files" in again.message and again.message.endswith("Who are you?")
+    assert agent.send("Ada", task=again).text == "Hi, Ada"
 
 
 @pytest.mark.parametrize("task", [True, False])
-def test_a_question_that_will_never_be_answered_is_canceled(make_agent, child, task):
-    app = make_agent()
-
-    @app.skill(task=task)
+def test_a_question_that_will_never_be_answered_is_canceled(agent_of, child, task):
     def relay(turn):
         return "Never mind" if turn.history else child.ask(turn, "Hi", skill="greet").text
 
-    with connect(app) as agent:
-        if task:
-            assert agent.send("stop", task=agent.send("hi")).text == "Never mind"
-        else:
-            with pytest.raises(RemoteError, match="task=False"):
-                agent.send("hi")
-        eventually(lambda: newest(child).state == "canceled", seconds=10)
+    agent = agent_of(relay, task=task)
+    if task:
+        assert agent.send("stop", task=agent.send("hi")).text == "Never mind"
+    else:
+        with pytest.raises(RemoteError, match="task=False"):
+            agent.send("hi")
+    eventually(lambda: newest(child).state == "canceled")
 
 
-def test_asks_that_overlap_work_unless_one_has_a_question(parent, child):
-    def relay(turn):
-        def ask(job):
-            return child.ask(turn, job[0], skill=job[1]).text
+class Overlap:
+    """Another agent, whose answer to "slow" waits until a second ask is over."""
 
+    def __init__(self, agent_of):
+        self.has_begun, self.may_end = threading.Event(), threading.Event()
+        self.agent = agent_of(self.answer, {"name": "Other"})
+
+    def answer(self, turn):
+        if turn.text == "slow":
+            self.has_begun.set()
+            self.may_end.wait(30)
+        if turn.text == "question":
+            raise InputRequired("Who are you?")
+        return turn.text
+
+    def ask_both(self, turn):
         with ThreadPoolExecutor() as pool:
-            return " ".join(pool.map(ask, [("0.5", "blocking"), ("hi", turn.text)]))
+            first = pool.submit(self.agent.ask, turn, "slow")
+            self.has_begun.wait(30)
+            second = pool.submit(self.agent.ask, turn, turn.text)
+            second.add_done_callback(lambda _: self.may_end.set())
+        return f"{first.result().text} {second.result().text}"
 
-    agent = parent(relay)
-    assert agent.send("repeat").text == "awake hi"
+
+def test_asks_that_overlap_each_get_their_answer(agent_of):
+    assert agent_of(Overlap(agent_of).ask_both).send("quick").text == "slow quick"
+
+
+def test_asks_that_overlap_can_have_no_question(agent_of):
     with pytest.raises(TypeError, match="Use ask_all"):
-        agent.send("greet")
+        agent_of(Overlap(agent_of).ask_both).send("question")
 
 
-def test_files_from_a_generator_arrive(parent, child):
+def test_asks_that_overlapped_are_not_given_each_others_results(agent_of):
+    overlap = Overlap(agent_of)
+
+    def relay(turn):
+        if turn.history:  # This time the other thread is first.
+            with ThreadPoolExecutor() as pool:
+                return pool.submit(overlap.agent.ask, turn, "quick").result().text
+        return [overlap.ask_both(turn), turn.confirm("Go?")]
+
+    agent = agent_of(relay)
+    asked = agent.send("quick")
+    with pytest.raises(TypeError, match="Use ask_all"):
+        agent.send("yes", task=asked)
+
+
+def test_files_from_a_generator_arrive(agent_of, child):
     files = (File(words, "a.txt") for words in "ab")
-    agent = parent(lambda turn: child.ask(turn, "-", files=files, skill="mirror").files)
+    agent = agent_of(lambda turn: child.ask(turn, "-", files=files, skill="mirror").files)
     assert [file.text for file in agent.send("hi").files] == ["a", "b"]
 
 
@@ -258,11 +269,13 @@ def hotel(scripted):
     return server
 
 
-def test_a_question_that_still_stands_while_its_answer_is_worked_on_is_not_put_again(parent, hotel):
+def test_a_question_that_still_stands_while_its_answer_is_worked_on_is_not_put_again(
+    agent_of, hotel
+):
     """a2a-sdk 0.3 leaves the state as it was, unless its executor calls start_work."""
     bodies = []
     child = discover(hotel.url, on_request=lambda request: bodies.append(request.body))
-    agent = parent(lambda turn: child.ask(turn, turn.text).text)
+    agent = agent_of(lambda turn: child.ask(turn, turn.text).text)
     asked, stale = agent.send("Tokyo"), script.task("INPUT_REQUIRED", "Holding.")
     was_polled = threading.Event()
     bodies.clear()
@@ -278,8 +291,8 @@ def test_a_question_that_still_stands_while_its_answer_is_worked_on_is_not_put_a
     assert (done.state, done.text) == ("completed", "Booked.")
 
 
-def test_progress_and_a_cancel_pass_while_an_agent_with_no_stream_has_an_answer(parent, hotel):
-    agent = parent(lambda turn: discover(hotel.url).ask(turn, turn.text).text)
+def test_progress_and_a_cancel_pass_while_an_agent_with_no_stream_has_an_answer(agent_of, hotel):
+    agent = agent_of(lambda turn: discover(hotel.url).ask(turn, turn.text).text)
     asked, was_canceled = agent.send("Tokyo"), threading.Event()
     working, canceled = script.task("WORKING", said="Looking"), script.task("CANCELED")
     hotel.replies |= {
@@ -295,18 +308,15 @@ def test_progress_and_a_cancel_pass_while_an_agent_with_no_stream_has_an_answer(
 @pytest.mark.parametrize(
     ("its", "ours"), [("INPUT_REQUIRED", "input-required"), ("CANCELED", "failed")]
 )
-def test_a_refused_answer_is_asked_for_again_only_if_the_task_waits(parent, hotel, its, ours):
-    agent = parent(lambda turn: discover(hotel.url).ask(turn, turn.text).text)
+def test_a_refused_answer_is_asked_for_again_only_if_the_task_waits(agent_of, hotel, its, ours):
+    agent = agent_of(lambda turn: discover(hotel.url).ask(turn, turn.text).text)
     asked = agent.send("Tokyo")
     hotel.replies |= {"SendMessage": script.error(-32602, "Not now."), "GetTask": script.task(its)}
     task = agent.send("3", task=asked)
     assert task.state == ours and "Not now." in task.message
 
 
-def test_what_an_agent_shows_before_a_question_comes_with_it_once(parent, make_agent):
-    app = make_agent("Hotel")
-
-    @app.skill
+def test_what_an_agent_shows_before_a_question_comes_with_it_once(agent_of):
     def book(turn):
         if turn.text == "Paris":
             yield "A: Ritz $500. B: Ibis $80."
@@ -319,13 +329,13 @@ def test_what_an_agent_shows_before_a_question_comes_with_it_once(parent, make_a
             raise InputRequired("Sure?")
         yield "Booked."
 
-    with connect(app) as hotel:
-        agent = parent(lambda turn: hotel.ask(turn, turn.text).files)
-        asked = agent.send("Paris")
-        assert asked.message == "A: Ritz $500. B: Ibis $80.\nA or B?"
-        assert agent.send("B", task=asked).message == "Breakfast is $9.\nWith breakfast?"
-        assert agent.send("Yes", task=asked).message == "Sure?"
-        assert [file.name for file in agent.send("Sure", task=asked).files] == ["map.txt"]
+    hotel = agent_of(book, {"name": "Hotel"})
+    agent = agent_of(lambda turn: hotel.ask(turn, turn.text).files)
+    asked = agent.send("Paris")
+    assert asked.message == "A: Ritz $500. B: Ibis $80.\nA or B?"
+    assert agent.send("B", task=asked).message == "Breakfast is $9.\nWith breakfast?"
+    assert agent.send("Yes", task=asked).message == "Sure?"
+    assert [file.name for file in agent.send("Sure", task=asked).files] == ["map.txt"]
 
 
 def test_the_example_in_the_docs_keeps_its_task_while_the_other_agent_is_down(hotel, tmp_path):
@@ -344,31 +354,15 @@ def test_the_example_in_the_docs_keeps_its_task_while_the_other_agent_is_down(ho
     assert (done.text, hotel.asked.count("CancelTask")) == ("Booked.", 0)
 
 
-def test_asks_that_overlapped_are_not_given_each_others_results(parent, child):
-    def relay(turn):
-        with ThreadPoolExecutor() as pool:
-            jobs = []
-            for seconds in ("0.6", "0.5") if turn.history else ("0.5", "0.6"):
-                jobs.append(pool.submit(child.ask, turn, seconds, skill="blocking"))
-                turn.sleep(0.2)
-        return [[job.result().text for job in jobs], turn.confirm("Go?")]
-
-    agent = parent(relay)
-    with pytest.raises(TypeError, match="Use ask_all"):
-        agent.send("yes", task=agent.send("hi"))
-
-
-def test_a_yes_to_our_own_question_is_no_approval_for_the_other_agent(parent, make_agent):
-    app = make_agent("Eraser")
-    app.skill(id="erase")(lambda turn: str(turn.confirm("Delete all?")))
+def test_a_yes_to_our_own_question_is_no_approval_for_the_other_agent(agent_of):
+    eraser = agent_of(lambda turn: str(turn.confirm("Delete all?")), {"name": "Eraser"})
 
     def relay(turn):
         if turn.text == "no":
             raise InputRequired("Are you still there?")
         return eraser.ask(turn, "hi").text
 
-    with connect(app) as eraser:
-        agent = parent(relay)
-        asked = agent.send("no", task=agent.send("hi"))
-        assert agent.send("yes", task=asked).message == "Delete all?"
-        assert agent.send(data={"confirm": False}, task=asked).text == "False"
+    agent = agent_of(relay)
+    asked = agent.send("no", task=agent.send("hi"))
+    assert agent.send("yes", task=asked).message == "Delete all?"
+    assert agent.send(data={"confirm": False}, task=asked).text == "False"

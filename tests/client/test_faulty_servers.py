@@ -99,10 +99,10 @@ def test_a_stream_that_ends_early_is_finished_by_polling(scripted, ending, lengt
     assert server.asked.count("SendStreamingMessage") == 1
 
 
-def test_a_stream_that_ends_early_is_never_reported_as_done(scripted):
+def test_a_stream_that_ends_early_is_never_reported_as_done(scripted, clock):
     server = scripted(SendStreamingMessage=sse(task("WORKING", "A")), GetTask=Raw(status=None))
     with pytest.raises(Unreachable, match="task t-1"):
-        streamed(discover(server.url), timeout=0.7)
+        streamed(discover(server.url), timeout=10)
 
 
 def test_a_stream_that_opens_with_the_old_question_goes_on_to_the_answer(scripted):

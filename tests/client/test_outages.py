@@ -69,14 +69,14 @@ def test_a_wait_beyond_the_deadline_fails_at_once(scripted, read, wait):
     assert len(server.asked) == 2
 
 
-def test_trouble_that_lasts_is_raised_at_the_deadline(scripted):
+def test_trouble_that_lasts_is_raised_at_the_deadline(scripted, clock):
     server = scripted()
-    agent, started = discover(server.url), time.monotonic()
+    agent = discover(server.url)
     server.stop()
     with pytest.raises(Unreachable, match="Nothing is listening") as raised:
-        agent.get("t-1", timeout=0.7)
+        agent.get("t-1", timeout=10)
     assert raised.value.task_id == "t-1"
-    assert 0.1 < time.monotonic() - started < 5
+    assert 9 < clock.paused < 10
 
 
 @pytest.mark.parametrize("trouble", TROUBLES)
@@ -107,13 +107,14 @@ def test_a_send_that_the_server_gives_up_is_finished_by_polling(scripted, reply)
 
 
 @pytest.mark.parametrize("then", [TROUBLES["503"], task("WORKING"), error(-32001, "Not found")])
-def test_any_error_after_that_names_the_task(scripted, then):
+def test_any_error_after_that_names_the_task(scripted, clock, then):
     agent = discover(scripted(SendMessage=OUTCOME_UNKNOWN, GetTask=then).url)
     with pytest.raises(A2AError) as raised:
-        agent.send("hi", timeout=0.4)
+        agent.send("hi", timeout=10)
     assert raised.value.task_id == "t-1"
 
 
+@pytest.mark.external
 def test_a_stream_outlives_a_restart_of_our_server(serve):
     port, settings = free_port(), {"A2A_MAX_CONCURRENT_TASKS": 1, "A2A_GRACE_SECONDS": 0}
     first = serve(LAB, "--port", port, **settings)

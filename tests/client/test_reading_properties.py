@@ -3,6 +3,7 @@
 import base64
 import json
 
+import pytest
 from a2a import types
 from google.protobuf.json_format import MessageToDict, ParseDict
 from hypothesis import given, settings
@@ -12,6 +13,7 @@ from flask_a2a.client.interface import DIALECTS, Interface
 from flask_a2a.core.model import Task
 from flask_a2a.core.rpc import write_event
 from support.properties import seeded
+from support.servers import slow
 
 words = st.text(max_size=4)
 names = st.text("ab_", min_size=1, max_size=3)
@@ -135,18 +137,22 @@ def gist(kind, body):
     }
 
 
-@settings(seeded, max_examples=150)
-@given(reply=replies)
-def test_any_reply_that_the_official_sdk_accepts_is_read(reply):
-    proto, interface = ParseDict(reply, types.StreamResponse()), Interface("", DIALECTS["1.0"])
-    [(kind, body)] = MessageToDict(proto).items()
-    spellings = [MessageToDict(proto, **options) for options in PRINTING]
-    for printed in [*spellings, with_nulls(proto, MessageToDict(proto))]:
-        assert ParseDict(printed, types.StreamResponse()) == proto
-        event = interface.read(printed)
-        assert gist(*write_event(event).popitem()) == gist(kind, body)
-        if kind == "task" and "id" in body:  # A get gives it with no wrapper.
-            assert interface.read(printed["task"]) == event
+@pytest.mark.parametrize("examples", [30, *slow(150)])
+def test_any_reply_that_the_official_sdk_accepts_is_read(examples):
+    @settings(seeded, max_examples=examples)
+    @given(reply=replies)
+    def check(reply):
+        proto, interface = ParseDict(reply, types.StreamResponse()), Interface("", DIALECTS["1.0"])
+        [(kind, body)] = MessageToDict(proto).items()
+        spellings = [MessageToDict(proto, **options) for options in PRINTING]
+        for printed in [*spellings, with_nulls(proto, MessageToDict(proto))]:
+            assert ParseDict(printed, types.StreamResponse()) == proto
+            event = interface.read(printed)
+            assert gist(*write_event(event).popitem()) == gist(kind, body)
+            if kind == "task" and "id" in body:  # A get gives it with no wrapper.
+                assert interface.read(printed["task"]) == event
+
+    check()
 
 
 @seeded

@@ -3,7 +3,6 @@
 import pytest
 
 from flask_a2a import discover
-from flask_a2a.testing import connect
 from support.servers import Server
 
 SHOP = """
@@ -33,6 +32,16 @@ from flask_a2a import Agent
 app = Agent(__name__, "Kiosk")
 app.skill(id="parts", task=False)(lambda turn: ("Items: 1", "2 are out of stock"))
 """
+RELAY = """
+from flask_a2a import Agent, discover
+
+app = Agent(__name__, "Relay")
+
+@app.skill
+def relay(turn):
+    shop = discover(turn.data["url"], **turn.data["way"])
+    return [shop.ask(turn, turn.text, skill=turn.data["skill"]).text]
+"""
 LINES = "Items: 1\n2 are out of stock"
 
 
@@ -41,17 +50,18 @@ def url(tmp_path_factory):
     folder = tmp_path_factory.mktemp("shop")
     (folder / "shop.py").write_text(SHOP)
     (folder / "kiosk.py").write_text(KIOSK)
-    with Server(folder, "shop.py", "kiosk.py") as server:
+    (folder / "relay.py").write_text(RELAY)
+    with Server(folder, "shop.py", "kiosk.py", "relay.py") as server:
         yield server.url
 
 
 @pytest.fixture
-def asked(make_agent):
-    def asked(agent, text, skill):
-        app = make_agent("Parent")
-        app.skill(id="relay")(lambda turn: [agent.ask(turn, text, skill=skill).text])
-        with connect(app) as parent:
-            return parent.send("hi").data[0]
+def asked(url, way):
+    """What another agent gets when it asks the shop."""
+
+    def asked(text, skill):
+        job = {"url": f"{url}/shop", "way": way, "skill": skill}
+        return discover(f"{url}/relay").send(text, data=job).data[0]
 
     return asked
 
@@ -70,7 +80,7 @@ def texts_from_each_call(agent, text, skill):
 )
 def test_whole_parts_get_a_line_each_and_chunks_run_together(url, way, asked, skill, text):
     agent = discover(f"{url}/shop", **way)
-    assert {asked(agent, "hi", skill), *texts_from_each_call(agent, "hi", skill)} == {text}
+    assert {asked("hi", skill), *texts_from_each_call(agent, "hi", skill)} == {text}
 
 
 def test_a_bare_messages_parts_get_a_line_each(url, way):
@@ -83,11 +93,9 @@ def test_the_command_prints_whole_parts_on_a_line_each(run, url, flags):
     assert run("send", f"{url}/shop", "hi", *flags).stdout == f"{LINES}\n"
 
 
-def test_connect_gives_whole_parts_a_line_each(make_agent):
-    app = make_agent()
-    app.skill(id="parts")(lambda turn: tuple(LINES.splitlines()))
-    with connect(app) as agent:
-        assert texts_from_each_call(agent, "hi", "parts") == {LINES}
+def test_connect_gives_whole_parts_a_line_each(agent_of):
+    agent = agent_of(lambda turn: tuple(LINES.splitlines()))
+    assert texts_from_each_call(agent, "hi", "it") == {LINES}
 
 
 @pytest.mark.parametrize("gives", ["nothing", "file", "question"])
@@ -95,4 +103,4 @@ def test_progress_is_never_taken_for_the_answer(url, way, asked, gives):
     agent = discover(f"{url}/shop", **way)
     assert texts_from_each_call(agent, gives, "progress") == {""}
     if gives != "question":
-        assert asked(agent, gives, "progress") == ""
+        assert asked(gives, "progress") == ""

@@ -4,7 +4,6 @@ import pytest
 
 from flask_a2a import InputRequired, Team, Turn
 from flask_a2a.testing import connect
-from support.servers import Server
 
 
 @pytest.fixture
@@ -62,32 +61,17 @@ def test_new_fields_with_only_the_context_are_a_new_request(planner):
     assert planner.send("3 nights", task=waiting).text == "Tokyo, 5: 3 nights in Tokyo"
 
 
-PINGER = """
-from flask_a2a import Agent
-
-app = Agent(__name__, "Pinger")
-
-@app.skill
-def ping(text: str = "-", timeout: int = 30) -> str:
-    return f"{text} {timeout}"
-"""
-
-
-@pytest.fixture(scope="module")
-def pinger(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pinger")
-    (folder / "pinger.py").write_text(PINGER)
-    with Server(folder, "pinger.py") as server:
-        (team := Team()).discover(server.url)
-        yield team
-
-
 @pytest.fixture
-def ask_all(pinger, make_agent):
-    app = make_agent()
-    app.skill(id="relay")(lambda turn: pinger.ask_all(turn, {"ping": turn.data})["ping"].text)
-    with connect(app) as agent:
-        yield lambda message: agent.send(data=message).text
+def ask_all(make_agent, listen, agent_of):
+    app, team = make_agent("Pinger"), Team()
+
+    @app.skill
+    def ping(text: str = "-", timeout: int = 30) -> str:
+        return f"{text} {timeout}"
+
+    team.discover(listen(app))
+    agent = agent_of(lambda turn: team.ask_all(turn, {"ping": turn.data})["ping"].text)
+    return lambda message: agent.send(data=message).text
 
 
 @pytest.mark.parametrize(
