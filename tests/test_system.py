@@ -20,12 +20,6 @@ from support.wire import Caller, said, state, text
 WORDS = "こんにちは 🌸 café"
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("site"), LAB, "echo", "booking") as server:
-        yield server
-
-
 def piped(*command, given=b""):
     """Runs a command with pipes in the encoding that they have on a Western Windows."""
     environment = clean_environment(PYTHONIOENCODING="cp1252")
@@ -57,13 +51,6 @@ def test_a_clients_question_comes_whole_through_a_pipe(site):
     script = ROOT / "clients" / "booking_client.py"
     done = piped(sys.executable, script, "A room in 東京", "2", "--url", f"{site.url}/booking")
     assert "did not understand 'A room in 東京'" in done.stderr.decode()
-
-
-@pytest.mark.parametrize("message", ["*", "~", "$HOME and %PATH%"])
-def test_a_message_is_not_expanded(site, message):
-    Path("private.txt").touch()
-    done = piped(*COMMAND, "send", f"{site.url}/echo", message)
-    assert done.stdout.decode() == f"Echo: {message}\n"
 
 
 def test_an_agents_file_its_folder_and_its_settings_may_be_in_any_script(tmp_path):
@@ -120,10 +107,10 @@ def test_a_conversation_keeps_its_order_while_the_clock_stands_still(make_agent,
     assert tasks[-1].data == list("abcdefghi")
 
 
-def test_a_file_with_a_devices_name_is_saved(site):
+def test_a_file_with_a_devices_name_is_saved(run, site):
     caller = Caller(f"{site.url}/lab")
     task = caller.send([{"raw": "aGk=", "filename": "NUL"}], skill="mirror")
-    piped(*COMMAND, "task", "get", caller.url, task["id"])
+    run("task", "get", caller.url, task["id"])
     assert [Path(name).read_bytes() for name in os.listdir()] == [b"hi"]
 
 

@@ -40,6 +40,12 @@ def test_the_help_lists_each_command():
     assert listed == ["demo", "serve", "new", "send", "card", "task", "check", "mcp", "worker"]
 
 
+@pytest.mark.parametrize("message", ["*", "~", "$HOME and %PATH%"])
+def test_a_message_is_not_expanded(lab, message):
+    Path("private.txt").touch()
+    assert run(*COMMAND, "send", lab, message, timeout=60).stdout == f"{message}\n"
+
+
 @pytest.mark.parametrize("flags", ["--workers 2", "--gevent", "--reload", "--grpc-port 0"])
 def test_a_flag_that_needs_gunicorn_says_so(flags):
     refused = run(*COMMAND, "serve", "echo", *flags.split(), timeout=60)
