@@ -5,6 +5,7 @@ import socket
 import subprocess
 import threading
 from contextlib import ExitStack
+from unittest.mock import patch
 
 import pytest
 from click.testing import CliRunner
@@ -119,6 +120,24 @@ def client(lab_client):
     return lab_client()
 
 
+@pytest.fixture(scope="module")
+def shared_client(tmp_path_factory):
+    """Like `lab_client`, but a module has one agent, and one store, for the same settings."""
+    made = {}
+
+    def get(source=LAB, **environment):
+        key = (source, *environment.items())
+        if key not in made:
+            store = f"sqlite:///{tmp_path_factory.mktemp('store')}/tasks.db"
+            with patch.dict(os.environ, environment, A2A_DATABASE_URL=store):
+                made[key] = runpy.run_path(str(source))["app"]
+        return made[key].test_client()
+
+    yield get
+    for app in made.values():
+        app.close(grace_seconds=0)
+
+
 @pytest.fixture
 def lab_agent(make_agent):
     """Builds an agent in this process, with the lab agent's skills and the given settings."""
@@ -136,6 +155,14 @@ def taken_port():
     """A server that is given this port gets as far as binding, and never listens."""
     with socket.create_server(("127.0.0.1", 0)) as holder:
         yield str(holder.getsockname()[1])
+
+
+@pytest.fixture(scope="module")
+def closed_port():
+    """It refuses connections, and is held so that nothing else can come to listen on it."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
 @pytest.fixture

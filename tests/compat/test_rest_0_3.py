@@ -5,9 +5,8 @@ import base64
 import pytest
 
 from support.receiver import Receiver
-from support.replies import events_of, rpc
+from support.replies import events_of, rpc, task_count
 from support.wire import Caller, LocalCaller, state, text, unwrap
-from web.sharing import task_count
 
 SDK = {"User-Agent": "python-httpx/0.28.1"}
 WAITING = {"blocking": True}

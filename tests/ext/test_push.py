@@ -6,10 +6,9 @@ import pytest
 
 from support.deployments import CELERY, PGBOUNCER, POSTGRESQL, deploy
 from support.receiver import Receiver
-from support.replies import rpc, sending
+from support.replies import rpc, sending, task_count
 from support.servers import LAB, eventually, slow
 from support.wire import VERSIONS, Caller, Refused, text, unwrap
-from web.sharing import task_count
 
 SET = {
     "1.0": "CreateTaskPushNotificationConfig",

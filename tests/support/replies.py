@@ -19,3 +19,7 @@ def events_of(reply):
     assert reply.mimetype == "text/event-stream", reply.text
     with reply:
         return [json.loads(line[6:]) for line in reply.text.split("\n") if line[:6] == "data: "]
+
+
+def task_count(client):
+    return client.get("/tasks").json["totalSize"]

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from support.replies import task_count
 from support.servers import MAX_DEPTH
 from support.wire import METHODS, VERSIONS, Caller
-from web.sharing import task_count
 
 MESSAGE = {"messageId": "1", "role": "ROLE_USER", "parts": [{"text": "hi"}]}
 MESSAGE_0_3 = {"messageId": "1", "role": "user", "parts": [{"kind": "text", "text": "hi"}]}

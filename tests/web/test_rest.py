@@ -4,10 +4,9 @@ import json
 
 import pytest
 
-from support.replies import events_of, rpc, sending
+from support.replies import events_of, rpc, sending, task_count
 from support.servers import eventually
 from support.wire import state, text, unwrap
-from web.sharing import task_count
 
 A2A_JSON = "application/a2a+json"
 

@@ -1,1 +1,0 @@
-from web.sharing import shared_client  # noqa: F401

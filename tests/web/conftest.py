@@ -1,1 +1,0 @@
-from web.sharing import closed_port, shared_client  # noqa: F401
