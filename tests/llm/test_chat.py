@@ -2,18 +2,18 @@
 
 import asyncio
 import json
-import runpy
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from threading import Event
 
 import pytest
 
-from flask_a2a import Failed, File, InputRequired, Rejected, Turn, discover
-from flask_a2a.llm import Model, Overflow
+from flask_a2a import Failed, File, InputRequired, Rejected, Turn
+from flask_a2a.llm import Overflow
 from flask_a2a.testing import connect
+from support.bundled import bundled
 from support.model_server import calls, delta, events, piece, refuses, says
-from support.servers import ROOT, eventually, free_port
+from support.servers import eventually, slow
 from support.wire import MARKDOWN, Caller, text
 
 
@@ -150,42 +150,38 @@ def test_the_calls_of_a_task_that_failed_are_remembered(chat, server):
     assert server.conversations[-1] == ["Add", "", "3", "Try again"]
 
 
-def test_a_skill_may_ask_its_own_question_after_a_chat(make_agent, server):
-    app, model = make_agent(), Model(base_url=server.url)
-
-    @app.skill
+def test_a_skill_may_ask_its_own_question_after_a_chat(agent_of, model, server):
     def talk(turn):
         yield from model.chat(turn, "Be kind.", [add])
         raise InputRequired("More?")
 
     server.script(calls(("add", {"a": 2})), says("It is 3."))
-    with connect(app) as agent:
-        agent.send("Thanks", task=agent.send("Add"))
+    agent = agent_of(talk)
+    agent.send("Thanks", task=agent.send("Add"))
     assert server.conversations[-1] == ["Add", "", "3", "It is 3.\n\nMore?", "Thanks"]
 
 
 def test_bad_arguments_for_another_agents_typed_skill_go_back_to_the_model(chat, server):
     server.script(calls(("loan", {"principal": 1}), ("loan", {"amount": "many", "rate": 4})))
-    with connect(runpy.run_path(str(ROOT / "agents" / "loan_agent.py"))["app"]) as loan:
+    with bundled("loan") as loan:
         assert chat(loan).send("hi").state == "completed"
     assert "no field 'principal'" in server.results[0] and "must be a number" in server.results[1]
 
 
-def test_an_answer_is_not_lost_while_its_tool_is_away(make_agent, server):
+def test_an_answer_is_not_lost_while_its_tool_is_away(agent_of, model, server):
     def confirm(turn: Turn):
         if turn.text == "hi":
             raise InputRequired("Sure?")
         return turn.text
 
-    app, model, tools = make_agent(), Model(base_url=server.url), [confirm]
-    app.skill(id="chat")(lambda turn: model.chat(turn, "Be kind.", tools))
+    tools = [confirm]
     server.script(calls(("confirm", {})))
-    with connect(app) as agent:
-        asked = agent.send("hi")
-        tools.clear()
-        assert "Send your answer again" in agent.send("Yes", task=asked).message
-        tools.append(confirm)
-        assert agent.send("Yes", task=asked).text == "Yes"
+    agent = agent_of(lambda turn: model.chat(turn, "Be kind.", tools))
+    asked = agent.send("hi")
+    tools.clear()
+    assert "Send your answer again" in agent.send("Yes", task=asked).message
+    tools.append(confirm)
+    assert agent.send("Yes", task=asked).text == "Yes"
 
 
 def test_a_long_conversation_loses_its_oldest_turns_and_says_so(chat, server):
@@ -251,57 +247,6 @@ def test_a_cancel_reaches_an_async_tool(chat, server):
     eventually(lambda: "ended" in seen, seconds=5)
 
 
-def test_the_chat_agents_two_tools_are_real(server, monkeypatch):
-    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-    zones = [("current_time", {"zone": zone}) for zone in ("UTC", "../Mars")]
-    sums = [(1234, "*", 5678), (0.1, "+", 0.2), (2, "/", 3), (1, "/", 0)]
-    sums = [("calculate", {"a": a, "operator": operator, "b": b}) for a, operator, b in sums]
-    server.script(calls(*sums, *zones))
-    with connect(runpy.run_path(str(ROOT / "agents" / "chat_agent.py"))["app"]) as agent:
-        agent.send("hi")
-    product, total, rounded, undefined, now, wrong = server.results
-    assert total == "The result is: 0.3" and "about: 0.666" in rounded and "no result" in undefined
-    assert product.endswith("7006652") and "day 20" in now and "no time zone" in wrong
-
-
-def test_the_orchestrator_works_its_team_with_tokens_and_across_a_restart(serve, server):
-    secret, down = "a-long-enough-secret", f"http://127.0.0.1:{free_port()}"
-    settings = {"A2A_TOKENS": f"ada:{secret}", "COORDINATOR_TOKEN": secret}
-    team = serve("math", "loan", "booking", **settings)
-    urls = [f"{team.url}/{name}" for name in ("math", "loan", "booking")]
-    settings |= {"OPENAI_BASE_URL": server.url, "COORDINATOR_AGENTS": ",".join([*urls, down])}
-    first = serve("orchestrator", **settings)
-    server.script(
-        calls(("sum", {"text": "1, 2"}), ("loan", {"amount": 200000, "rate": 4.5})),
-        calls(("calculate", {"text": "1/0"}), ("book", {"text": "A room in Tokyo"})),
-    )
-    updates = list(discover(first.url, bearer=secret).stream("Do it all"))
-    offered = {each["function"]["name"]: each["function"] for each in server.requests[0]["tools"]}
-    assert offered["loan"]["parameters"]["required"] == ["amount", "rate"]
-    assert offered["sum"]["parameters"]["required"] == ["text"]
-    assert any(down in update.message for update in updates)
-    assert "How many nights" in updates[-1].message
-    first.stop()
-
-    second = discover(serve("orchestrator", **settings).url, bearer=secret)
-    done = second.send("3 nights", task=updates[-1].task)
-    added, payment, refused, booked = server.results
-    assert "The sum is: 3" in added and "1013.37" in payment and "Math Agent refused" in refused
-    assert "Tokyo for 3 nights" in booked and done.files[0].name == "confirmation.txt"
-    assert len(discover(urls[2], bearer=secret).list()) == 1
-
-
-def test_two_orchestrators_that_list_each_other_do_not_loop(serve, server, tmp_path):
-    source = (ROOT / "agents" / "orchestrator_agent.py").read_text()
-    (tmp_path / "twin.py").write_text(source.replace("Orchestrator Agent", "Twin Agent"))
-    site = serve("orchestrator", "twin.py", OPENAI_BASE_URL=server.url)
-    server.answer = lambda prompt: (
-        calls(("orchestrate", {"text": "go"})) if prompt == "go" else says(prompt)
-    )
-    assert "go round in a loop" in discover(f"{site.url}/twin").send("go").text
-    assert len(server.requests) == 4
-
-
 @pytest.fixture
 def bookers(make_agent):
     """Two agents whose skills have the same id."""
@@ -322,12 +267,10 @@ def bookers(make_agent):
 
 
 @pytest.fixture
-def changing_team(make_agent, server):
+def changing_team(agent_of, model):
     """An agent, and the list of tools that it takes on each turn."""
-    app, model, tools = make_agent(), Model(base_url=server.url), []
-    app.skill(id="chat")(lambda turn: model.chat(turn, "Be kind.", tools))
-    with connect(app) as agent:
-        yield agent, tools
+    tools = []
+    return agent_of(lambda turn: model.chat(turn, "Be kind.", tools)), tools
 
 
 def test_a_tool_keeps_its_name_when_another_agent_comes_back(changing_team, bookers, server):
@@ -402,9 +345,9 @@ def test_a_call_that_begins_after_the_end_and_has_none_itself_is_not_made(chat, 
     assert "broke off" in chat(ends).send("hi").message
 
 
-def test_an_async_tool_may_ask_the_model_only_from_a_thread(chat, server, caplog):
+def test_an_async_tool_may_ask_the_model_only_from_a_thread(chat, model, server, caplog):
     def ask(turn):
-        return "".join(Model(base_url=server.url).stream(turn, "", "Inner"))
+        return "".join(model.stream(turn, "", "Inner"))
 
     async def blocks(turn: Turn):
         return ask(turn)
@@ -426,23 +369,19 @@ def test_calls_that_have_no_arguments_are_made(chat, server):
     assert server.results == ["Noon", "Noon", "2"] and arguments_sent(server)[:2] == ["{}", "{}"]
 
 
-def test_once_a_step_has_been_taken_too_much_is_no_overflow(make_agent, server):
-    app, model = make_agent(), Model(base_url=server.url)
-
-    @app.skill
+def test_once_a_step_has_been_taken_too_much_is_no_overflow(agent_of, model, server):
     def careful(turn):
         with suppress(Overflow):
             yield from model.chat(turn, "Be kind.", [add])
 
     server.script(calls(("add", {"a": 1}), before=["Wait."]), refuses(400, "prompt is too long"))
-    with connect(app) as agent:
-        assert "does not fit" in agent.send("hi").message
+    agent = agent_of(careful)
+    assert "does not fit" in agent.send("hi").message
 
 
-def test_an_agent_keeps_its_context_through_one_users_conversation(make_agent, server):
+def test_an_agent_keeps_its_context_through_one_users_conversation(make_agent, model, server):
     other, app = make_agent("Notes"), make_agent(tokens="ada:a,bo:b")
     other.skill(id="note")(lambda turn: "|".join(each.text for each in turn.history[::2]) or "-")
-    model = Model(base_url=server.url)
 
     def notes(user, words, context):
         server.script(calls(("note", {"text": words})))
@@ -486,25 +425,28 @@ def time_out(agent, task_id):
     eventually(lambda: "timed out" in agent.get(task_id).message)
 
 
-@pytest.mark.parametrize("end", [cancel, shut_down, time_out])
-def test_a_tool_that_finished_is_seen_in_later_turns_however_its_own_ended(make_agent, server, end):
-    app, model, may_return = make_agent(task_timeout=2), Model(base_url=server.url), Event()
-    begun = []
+@pytest.mark.parametrize("end", [cancel, shut_down, *slow(time_out)])
+def test_a_tool_that_finished_is_seen_in_later_turns_however_its_own_ended(
+    agent_of, model, server, end
+):
+    begun, may_return = [], Event()
 
     def pay(order: str):
         begun.append(order)
         may_return.wait(20 if order == "B" else 0)
         return f"Paid {order}"
 
-    app.skill(id="chat")(lambda turn: model.chat(turn, "Be kind.", [pay]))
     server.script(calls(*(("pay", {"order": order}) for order in "ABC")))
-    with connect(app) as agent:
-        task = agent.send("Pay", context_id="c", wait=False)
-        eventually(lambda: "B" in begun)
-        end(agent, task.id)
-        may_return.set()
-        eventually(lambda: not agent._turns)
-        agent.send("Again", context_id="c")
+    agent = agent_of(
+        lambda turn: model.chat(turn, "Be kind.", [pay]),
+        {"task_timeout": 5 if end is time_out else 60},
+    )
+    task = agent.send("Pay", context_id="c", wait=False)
+    eventually(lambda: "B" in begun)
+    end(agent, task.id)
+    may_return.set()
+    eventually(lambda: not agent._turns)
+    agent.send("Again", context_id="c")
     assert begun == ["A", "B"]
     assert server.results[:2] == ["Paid A", "Paid B"] and "not completed" in server.results[2]
 
@@ -546,17 +488,14 @@ def test_two_calls_of_a_tool_need_two_approvals(chat, server, refund, paid, seco
     assert (paid, server.results) == (["A1"], ["Paid A1", "Refused"])
 
 
-def test_a_chat_before_an_approval_is_not_held_again(make_agent, server):
-    app, model = make_agent(), Model(base_url=server.url)
-
-    @app.skill
+def test_a_chat_before_an_approval_is_not_held_again(agent_of, model, server):
     def draft(turn):
         first, second = ("".join(model.chat(turn, each, [add])) for each in ("Draft.", "Shorten."))
         return f"{first}|{second}|{turn.confirm(f'Send {second}')}"
 
     server.script(calls(("add", {"a": 2}), before=["Hm."]), says("It is 3."), says("3."))
-    with connect(app) as agent:
-        assert agent.send("yes", task=agent.send("hi")).text == "Hm.\n\nIt is 3.|3.|True"
+    agent = agent_of(draft)
+    assert agent.send("yes", task=agent.send("hi")).text == "Hm.\n\nIt is 3.|3.|True"
     assert len(server.requests) == 3
 
 
@@ -568,23 +507,18 @@ def test_a_tools_question_about_a_field_goes_to_the_model(chat, server):
     assert chat(book).send("hi").text == "Error: 20:00 is full."
 
 
-def test_a_yes_that_came_before_the_chat_is_shown_to_no_tool(make_agent, server, refund, paid):
-    app, model = make_agent(), Model(base_url=server.url)
-    app.skill(id="chat")(lambda turn: turn.confirm("Go?") and model.chat(turn, "-", [refund]))
+def test_a_yes_that_came_before_the_chat_is_shown_to_no_tool(agent_of, model, server, refund, paid):
     server.script(calls(("refund", {"order": "A1"})))
-    with connect(app) as agent:
-        assert (agent.send("yes", task=agent.send("hi")).message, paid) == ("Refund A1?", [])
+    agent = agent_of(lambda turn: turn.confirm("Go?") and model.chat(turn, "-", [refund]))
+    assert (agent.send("yes", task=agent.send("hi")).message, paid) == ("Refund A1?", [])
 
 
-def test_a_tools_question_may_be_put_in_other_words(make_agent, server):
-    app, model = make_agent(), Model(base_url=server.url)
-
+def test_a_tools_question_may_be_put_in_other_words(agent_of, model, server):
     def sign(turn: Turn):
         if not turn.history:
             raise InputRequired("Sign here.")
         return turn.text
 
-    @app.skill
     def shop(turn):
         try:
             yield from model.chat(turn, "Be kind.", [sign])
@@ -592,18 +526,17 @@ def test_a_tools_question_may_be_put_in_other_words(make_agent, server):
             raise InputRequired(f"Shop: {question}") from None
 
     server.script(calls(("sign", {})))
-    with connect(app) as agent:
-        agent.send("Ada", task=agent.send("hi"))
+    agent = agent_of(shop)
+    agent.send("Ada", task=agent.send("hi"))
     assert server.results == ["Ada"]
 
 
-def test_a_tools_file_counts_once_towards_the_output_limit(make_agent, server):
-    app, model = make_agent(max_output_bytes=100_000), Model(base_url=server.url)
-
+def test_a_tools_file_counts_once_towards_the_output_limit(agent_of, model, server):
     def report():
         return File("x" * 45_000)
 
-    app.skill(id="chat")(lambda turn: model.chat(turn, "Be kind.", [report]))
     server.script(calls(("report", {})))
-    with connect(app) as agent:
-        assert agent.send("hi").state == "completed"
+    agent = agent_of(
+        lambda turn: model.chat(turn, "Be kind.", [report]), {"max_output_bytes": 100_000}
+    )
+    assert agent.send("hi").state == "completed"

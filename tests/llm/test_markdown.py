@@ -7,18 +7,12 @@ from dataclasses import dataclass
 import pytest
 
 from flask_a2a import Failed, File
-from flask_a2a.llm import Model
 from flask_a2a.testing import connect
 from support.model_server import refuses, says
 from support.servers import eventually
 from support.wire import LocalCaller, said, text
 
 PLAIN, MARKDOWN = "text/plain", "text/markdown"
-
-
-@pytest.fixture
-def model(server):
-    return Model(base_url=server.url)
 
 
 @pytest.fixture

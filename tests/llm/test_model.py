@@ -29,11 +29,6 @@ SILENCE = Reply(None, then_stall=True)
 
 
 @pytest.fixture
-def model(server):
-    return Model(name="m1", base_url=server.url)
-
-
-@pytest.fixture
 def start(make_agent, model):
     def ask(turn):
         return model.stream(turn, "Be kind.", turn.text, files=turn.files, history=turn.history)
@@ -44,10 +39,6 @@ def start(make_agent, model):
         return LocalCaller(app)
 
     return start
-
-
-def chunks(caller):
-    return [text(event) for event in caller.stream("Hi") if text(event)]
 
 
 def test_arguments_come_before_the_environment_and_that_before_the_env_file(
@@ -188,9 +179,12 @@ def test_messages_in_a_row_from_one_side_are_joined_and_its_images_are_named(ser
         (["x" * 150] * 3, ["x" * 300, "x" * 150]),
     ],
 )
-def test_chunks_are_whole_words_where_the_script_has_spaces(server, start, tokens, expected):
+def test_chunks_are_whole_words_where_the_script_has_spaces(
+    server, model, agent_of, tokens, expected
+):
     server.answer = lambda _: says(*tokens)
-    assert chunks(start()) == expected
+    updates = agent_of(lambda turn: model.stream(turn, "", turn.text)).stream("Hi")
+    assert [update.text for update in updates if update.text] == expected
 
 
 @pytest.mark.parametrize(
@@ -286,7 +280,11 @@ def test_a_wait_that_would_outlast_the_task_is_not_begun(server, start, status):
 
 
 @pytest.mark.parametrize(
-    ("reply", "kept"), [(SILENCE, ""), (events(delta("Hal"), then_stall=True), "Hal")]
+    ("reply", "kept"),
+    [
+        (SILENCE, ""),
+        pytest.param(events(delta("Hal"), then_stall=True), "Hal", marks=pytest.mark.external),
+    ],
 )
 def test_a_silent_model_is_named_just_before_the_deadline(server, start, reply, kept):
     server.answer = lambda _: reply
@@ -304,6 +302,7 @@ def test_a_skill_that_stops_reading_hangs_up(server, model, start):
     eventually(lambda: server.hang_ups, seconds=5)
 
 
+@pytest.mark.external
 @pytest.mark.parametrize("flags", [[], ["--gevent"]], ids=["threads", "gevent"])
 def test_a_cancel_hangs_up_on_a_model_that_has_said_nothing(server, serve, flags):
     by_name = server.url.replace("127.0.0.1", "localhost")  # The loop looks it up on a thread.

@@ -8,7 +8,6 @@ import pytest
 from pydantic import BaseModel
 
 from flask_a2a import File
-from flask_a2a.llm import Model
 from support.model_server import counts, delta, events, refuses, says
 
 GOOD = '{"number": "A-17", "total": 99.5, "due": "2027-03-01"}'
@@ -33,16 +32,14 @@ def parsed():
 
 
 @pytest.fixture
-def reader(agent_with, server, parsed):
+def reader(agent_of, model, parsed):
     def make(schema=Invoice, **fields):
-        model = Model(base_url=server.url)
-
         def read(turn):
             context = {"files": turn.files, "history": turn.history}
             parsed.append(model.parse(turn, "Read it.", turn.text, schema, **context, **fields))
             return parsed[-1]
 
-        return agent_with(read)
+        return agent_of(read, input_modes=["*/*"])
 
     return make
 

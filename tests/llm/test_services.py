@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import pytest
 
 from flask_a2a import Turn
-from flask_a2a.llm import Model, Overflow
+from flask_a2a.llm import Overflow
 from flask_a2a.llm.tools import Tool
 from support.model_server import Reply, calls, counts, delta, events, refuses, says
 
@@ -149,7 +149,7 @@ def test_a_refusal_is_not_put_down_to_the_fields_that_were_left_out(chat, server
     assert agent.send("yes", task=asked).message.endswith("(HTTP 400): No.")
 
 
-def test_geminis_overflow_is_one(agent_with, server):
+def test_geminis_overflow_is_one(agent_of, model, server):
     words = (
         "The input token count (1200000) exceeds the maximum number of tokens allowed (1048576)."
     )
@@ -157,11 +157,11 @@ def test_geminis_overflow_is_one(agent_with, server):
 
     def careful(turn):
         try:
-            return "".join(Model(base_url=server.url).stream(turn, "", turn.text))
+            return "".join(model.stream(turn, "", turn.text))
         except Overflow:
             return "Caught"
 
-    assert agent_with(careful).send("Hi").text == "Caught"
+    assert agent_of(careful).send("Hi").text == "Caught"
 
 
 NEEDS_NONE = (

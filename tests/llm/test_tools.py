@@ -6,7 +6,6 @@ import pytest
 
 from flask_a2a import Rejected, discover
 from flask_a2a.llm.tools import gather
-from flask_a2a.testing import connect
 from support import scripted as script
 
 
@@ -27,13 +26,11 @@ def test_what_a_partial_binds_is_neither_shown_nor_changed():
         tool.call(None, {"currency": "EUR", "account": "bob"})
 
 
-def test_the_same_holds_for_a_typed_skill(make_agent):
-    app = make_agent()
-    app.skill(id="balance")(partial(balance, account="ada"))
-    with connect(app) as agent:
-        assert "account" not in agent.skills[0].input_schema["properties"]
-        assert agent.send(data={"currency": "EUR"}).text == "ada EUR False"
-        assert "bob" not in agent.send(data={"currency": "EUR", "account": "bob"}).text
+def test_the_same_holds_for_a_typed_skill(agent_of):
+    agent = agent_of(partial(balance, account="ada"))
+    assert "account" not in agent.skills[0].input_schema["properties"]
+    assert agent.send(data={"currency": "EUR"}).text == "ada EUR False"
+    assert "bob" not in agent.send(data={"currency": "EUR", "account": "bob"}).text
 
 
 def test_a_tool_that_yields_is_refused():
@@ -49,14 +46,12 @@ def test_a_tool_that_yields_is_refused():
 
 
 @pytest.fixture
-def call_through(make_agent):
+def call_through(agent_of):
     """Calls another agent's only skill as a tool, and gives our own task."""
 
     def call(other, values):
-        app = make_agent("Caller")
-        app.skill(id="call")(lambda turn: only_tool(other).call(turn, values))
-        with connect(app) as agent:
-            return agent.send("go")
+        caller = agent_of(lambda turn: only_tool(other).call(turn, values), {"name": "Caller"})
+        return caller.send("go")
 
     return call
 
@@ -65,15 +60,11 @@ def call_through(make_agent):
     ("amount", "state"),
     [("1E3", "completed"), ("+.5", "completed"), ("1.2.3", "rejected"), (".", "rejected")],
 )
-def test_a_number_in_quotes_is_passed_on_only_if_it_is_one(make_agent, call_through, amount, state):
-    app = make_agent()
-
-    @app.skill
+def test_a_number_in_quotes_is_passed_on_only_if_it_is_one(agent_of, call_through, amount, state):
     def double(amount: float) -> float:
         return 2 * amount
 
-    with connect(app) as other:
-        assert call_through(other, {"amount": amount}).state == state
+    assert call_through(agent_of(double), {"amount": amount}).state == state
 
 
 def test_the_words_beside_a_file_are_part_of_the_result(call_through, scripted):

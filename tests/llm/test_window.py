@@ -1,16 +1,14 @@
 """A server that cuts a prompt to its window and answers, as Ollama does."""
 
-import runpy
 from dataclasses import dataclass
 from itertools import takewhile
 from pydoc_data.topics import topics
 
 import pytest
 
-from flask_a2a.llm import Model, Overflow
-from flask_a2a.testing import connect
+from flask_a2a.llm import Overflow
+from support.bundled import bundled
 from support.model_server import counts, delta, events, piece, refuses
-from support.servers import ROOT
 
 PROSE = " ".join(topics["execmodel"].split() + topics["types"].split())
 CHARS_PER_TOKEN = 4
@@ -47,11 +45,10 @@ class Cutting:
 
 
 @pytest.fixture(params=["chat", "stream"])
-def talker(request, chat, agent_with, server):
-    model = Model(base_url=server.url)
+def talker(request, chat, agent_of, model):
     if request.param == "chat":
         return chat()
-    return agent_with(lambda turn: model.stream(turn, "Be kind.", turn.text, history=turn.history))
+    return agent_of(lambda turn: model.stream(turn, "Be kind.", turn.text, history=turn.history))
 
 
 @pytest.mark.parametrize(
@@ -123,7 +120,7 @@ def test_a_conversation_that_outgrows_the_window_fails_once_and_goes_on(
 def test_the_summarizer_sends_smaller_pieces_the_second_time(server, monkeypatch):
     server.act_as(Cutting())
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-    with connect(runpy.run_path(str(ROOT / "agents" / "summarizer_agent.py"))["app"]) as agent:
+    with bundled("summarizer") as agent:
         states = [agent.send(tokens(1400), context_id="c").state for _ in range(2)]
     assert states == ["failed", "completed"]
 
@@ -177,14 +174,16 @@ class Verdict:
     ],
     ids=["stream", "parse", "a tool's call"],
 )
-def test_a_cut_is_an_overflow_only_if_nothing_was_yielded(agent_with, server, ask, reply, state):
+def test_a_cut_is_an_overflow_only_if_nothing_was_yielded(
+    agent_of, model, server, ask, reply, state
+):
     def careful(turn):
         with pytest.raises(Overflow):
-            ask(Model(base_url=server.url), turn)
+            ask(model, turn)
         return "Caught"
 
     server.act_as(Cutting(reply=(reply, delta(None, "stop"))))
-    task = agent_with(careful).send(tokens(2000))
+    task = agent_of(careful).send(tokens(2000))
     assert task.state == state and (
         "OLLAMA_CONTEXT_LENGTH" in task.message or task.text == "Caught"
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 from support.servers import Process, answers, free_port
 
 TOOL_SERVER = [sys.executable, str(Path(__file__).with_name("tool_server.py"))]
+CREDENTIALS = {"Authorization": "Bearer secret"}
 
 
 class HttpToolServer(Process):

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -15,8 +15,7 @@ from flask_a2a import discover
 from flask_a2a.llm.mcp import MCPServer
 from flask_a2a.llm.mcp_results import value_of
 from flask_a2a.llm.tools import ToolSource
-from flask_a2a.testing import connect
-from llm.mcp.servers import TOOL_SERVER, HttpToolServer
+from llm.mcp.servers import CREDENTIALS, TOOL_SERVER, HttpToolServer
 from support.servers import eventually, free_port
 
 external = pytest.mark.external
@@ -24,23 +23,19 @@ TOOLS = ["add", "about", "report", "refuse", "wait", "repeat", "die"]
 
 
 @pytest.fixture
-def caller_of(make_agent):
+def caller_of(agent_of):
     """Gives an agent whose skill calls the tool that its text names, with its data."""
-    with ExitStack() as stack:
 
-        def make(server):
-            app = make_agent()
+    def make(server):
+        def call(turn):
+            tools = {tool.name: tool for tool in server.tools(turn)}
+            if turn.text == "list":
+                return {name: [each.description, each.schema] for name, each in tools.items()}
+            return tools[turn.text].call(turn, turn.data or {})
 
-            @app.skill
-            def call(turn):
-                tools = {tool.name: tool for tool in server.tools(turn)}
-                if turn.text == "list":
-                    return {name: [each.description, each.schema] for name, each in tools.items()}
-                return tools[turn.text].call(turn, turn.data or {})
+        return agent_of(call)
 
-            return stack.enter_context(connect(app))
-
-        yield make
+    return make
 
 
 def is_running(pid):
@@ -142,7 +137,8 @@ def test_a_tools_error_fails_with_its_words_and_keeps_the_session(caller_of, mcp
     assert agent.send("about").data["pid"] == pid
 
 
-def test_progress_and_a_cancel_pass_through(caller_of, mcp_server, server_folder):
+def test_progress_and_a_cancel_pass_through(caller_of, mcp_server, tools_folder):
+    (sign := tools_folder / "canceled after 60").unlink(missing_ok=True)
     agent, seen = caller_of(mcp_server), []
     for update in agent.stream("wait", data={"seconds": 60}):
         seen += filter(None, [update.message])
@@ -150,7 +146,7 @@ def test_progress_and_a_cancel_pass_through(caller_of, mcp_server, server_folder
             assert agent.send("add", data={"a": 1, "b": 1}).text == "2"
             agent.cancel(update.task_id)
     assert (seen[:2], update.state) == (["wait: 1 of 2", "Waiting"], "canceled")
-    eventually((server_folder / "canceled after 60").exists)
+    eventually(sign.exists)
     assert agent.send("wait", data={"seconds": 0}).text == "Waited."
 
 
@@ -244,13 +240,11 @@ def test_an_http_server_is_found_again_after_a_restart(caller_of, tmp_path, lega
         assert agent.send("about").data["pid"] == third.process.pid
 
 
-@external
-def test_wrong_credentials_and_a_wrong_path_are_told_apart(caller_of, tmp_path):
-    with HttpToolServer(tmp_path, TOKEN="secret") as process:
-        refused = caller_of(MCPServer(process.url)).send("list")
-        assert "refused the credentials (HTTP 401)" in refused.message
-        astray = MCPServer(f"{process.url}-x", headers={"Authorization": "Bearer secret"})
-        assert "does not answer in MCP" in caller_of(astray).send("list").message
+def test_wrong_credentials_and_a_wrong_path_are_told_apart(caller_of, tools_url):
+    refused = caller_of(MCPServer(tools_url)).send("list")
+    assert "refused the credentials (HTTP 401)" in refused.message
+    astray = MCPServer(f"{tools_url}-x", headers=CREDENTIALS)
+    assert "does not answer in MCP" in caller_of(astray).send("list").message
 
 
 AGENT = """

@@ -2,34 +2,23 @@
 
 import pytest
 
-from flask_a2a.llm import Model
-from support.model_server import ModelServer, Reply, refuses, says
-from support.wire import LocalCaller, context_of, state
+from support.model_server import Reply, refuses, says
+from support.servers import slow
 
 
 @pytest.fixture
-def server():
-    with ModelServer() as server:
-        yield server
-
-
-@pytest.fixture
-def shown_after(make_agent, server):
+def shown_after(agent_of, model, server):
     """What the model is shown of "First" and then "Second", if "First" got this reply."""
-    model = Model(base_url=server.url)
 
     def chat(turn):
         turn.progress("Thinking")
         return model.stream(turn, "Be kind.", turn.text, history=turn.history)
 
     def shown_after(reply):
-        import openai  # noqa: F401 (It is slow to import, and a deadline is short.)
-
-        app = make_agent(task_timeout=2 if reply.then_stall else 60)
-        app.skill(chat)
-        caller = LocalCaller(app)
+        agent = agent_of(chat, {"task_timeout": 5 if reply.then_stall else 60})
         server.answer = lambda prompt: reply if prompt == "First" else says("Fine.")
-        assert state(caller.send("Second", context=context_of(caller.send("First")))) == "completed"
+        agent.send("First", context_id="c")
+        assert agent.send("Second", context_id="c").state == "completed"
         return server.conversations[-1]
 
     return shown_after
@@ -40,7 +29,7 @@ def shown_after(make_agent, server):
     [
         *(refuses(status, "No.\nNever.") for status in (400, 401, 403, 404, 429, 500)),
         *(says(finish=reason) for reason in ("stop", "length")),
-        Reply(None, then_stall=True),
+        *slow(Reply(None, then_stall=True)),
     ],
 )
 def test_a_fault_is_not_shown_as_something_that_the_model_said(shown_after, fault):
