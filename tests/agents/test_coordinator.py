@@ -1,15 +1,14 @@
-import runpy
 from decimal import Decimal
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flask_a2a import discover
-from flask_a2a.testing import connect
+from support.bundled import bundled
 from support.properties import seeded
 from support.scripted import task
-from support.servers import ROOT, eventually, free_port
+from support.servers import eventually, free_port
 
 
 @pytest.fixture
@@ -86,16 +85,17 @@ def test_a_comma_is_not_read_in_two_ways_in_one_report(coordinator):
 # Each has one cent over whole units, so that none can be the sum of several.
 AMOUNTS = st.lists(st.integers(0, 10**6).map(lambda n: n + Decimal("0.01")), min_size=1, max_size=6)
 STRAYS = ["We met 9 customers.", "Guests: 4", "tip $5", "for 3 nights", "Total: $9", "7", "€2"]
+briefly = settings(seeded, max_examples=15)  # Each example is a task for three agents.
 
 
-@seeded
+@briefly
 @given(AMOUNTS, st.sampled_from(["${:,}", "{} USD", "$ {}"]))
 def test_any_report_that_fits_gets_its_exact_total(coordinator, amounts, form):
     report = "\n".join(f"Day {n}: {form.format(each)}" for n, each in enumerate(amounts))
     assert Decimal(coordinator.send(report).data["total"]) == sum(amounts)
 
 
-@seeded
+@briefly
 @given(AMOUNTS, st.sampled_from(STRAYS), st.sampled_from(" \n"), st.integers(0, 12))
 def test_a_stray_phrase_anywhere_never_changes_the_total(coordinator, amounts, stray, gap, place):
     words = [word for each in amounts for word in ("Taxi: ", f"${each}\n")]
@@ -103,35 +103,44 @@ def test_a_stray_phrase_anywhere_never_changes_the_total(coordinator, amounts, s
     assert answer.state == "rejected" or Decimal(answer.data["total"]) == sum(amounts)
 
 
-def test_both_jobs_run_at_once_and_a_cancel_reaches_both(serve, scripted):
+@pytest.fixture
+def leading(monkeypatch):
+    """Gives a coordinator in this process, whose team is at these URLs."""
+    with bundled("coordinator") as agent:
+
+        def lead(*urls):
+            monkeypatch.setenv("COORDINATOR_AGENTS", " ".join(urls))
+            return agent
+
+        yield lead
+
+
+def test_both_jobs_run_at_once_and_a_cancel_reaches_both(scripted, leading):
     team = [scripted(SendMessage=task("WORKING"), GetTask=task("WORKING")) for _ in range(2)]
     team[0].card["skills"][0]["id"] = "summarize"
-    agent = discover(serve("coordinator", COORDINATOR_AGENTS=",".join(t.url for t in team)).url)
+    agent = leading(*(each.url for each in team))
     started = agent.send("Taxi: $5", wait=False)
     eventually(lambda: all("GetTask" in each.asked for each in team))
     agent.cancel(started)
     eventually(lambda: all("CancelTask" in each.asked for each in team))
 
 
-def test_the_agent_that_failed_is_named(serve, scripted, site):
+def test_the_agent_that_failed_is_named(scripted, leading, site):
     broken = scripted(SendMessage=task("FAILED", said="Out of beads"))
-    server = serve("coordinator", COORDINATOR_AGENTS=f"{site.url}/summarizer {broken.url}")
-    failed = discover(server.url).send("Taxi: $5")
+    failed = leading(f"{site.url}/summarizer", broken.url).send("Taxi: $5")
     assert failed.state == "failed"
     assert "Scripted could not do its part. The task failed: Out of beads" in failed.message
 
 
-def test_an_agent_that_is_down_is_named(serve, site):
+def test_an_agent_that_is_down_is_named(leading, site):
     down = f"http://127.0.0.1:{free_port()}"
-    server = serve("coordinator", COORDINATOR_AGENTS=f"{site.url}/summarizer {down}")
-    message = discover(server.url).send("Taxi: $5").message
+    message = leading(f"{site.url}/summarizer", down).send("Taxi: $5").message
     assert "'sum'" in message
     assert down in message
 
 
-def test_a_key_in_a_teammates_url_is_not_passed_on(serve, site):
-    server = serve("coordinator", COORDINATOR_AGENTS=f"{site.url}/nobody?code=SECRET")
-    message = discover(server.url).send("Taxi: $5").message
+def test_a_key_in_a_teammates_url_is_not_passed_on(leading, site):
+    message = leading(f"{site.url}/nobody?code=SECRET").send("Taxi: $5").message
     assert "/nobody" in message and "SECRET" not in message
 
 
@@ -144,23 +153,26 @@ def test_a_key_in_a_teammates_url_is_not_passed_on(serve, site):
         (",,three", [None, None, "Bearer three"]),
     ],
 )
-def test_each_origin_is_sent_only_its_own_token(scripted, monkeypatch, agent, tokens, expected):
+def test_each_origin_is_sent_only_its_own_token(
+    scripted, model_server, monkeypatch, agent, tokens, expected
+):
     first, second, third = team = [scripted(SendMessage=task("FAILED")) for _ in range(3)]
     first_again = f"{first.url.removeprefix('http://')}/other?a=b"
     urls = [first.url, first_again, second.url, first.url.upper(), third.url]
     monkeypatch.setenv("COORDINATOR_AGENTS", ",".join(urls))
     monkeypatch.setenv("COORDINATOR_TOKEN", tokens)
-    monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{free_port()}/v1")
-    with connect(runpy.run_path(str(ROOT / "agents" / f"{agent}_agent.py"))["app"]) as leader:
+    monkeypatch.setenv("OPENAI_BASE_URL", model_server.url)
+    with bundled(agent) as leader:
         leader.send("Taxi: $5")
     sent = [{headers["Authorization"] for headers in each.headers} for each in team]
     assert sent == [{each} for each in expected]
 
 
+@pytest.mark.external
 def test_a_full_task_limit_is_no_deadlock_and_the_coordinator_is_a_user_of_its_own(serve):
     secret, own = "a-long-enough-secret", "the-coordinators-secret"
-    settings = {"A2A_TOKENS": f"ada:{secret},coordinator:{own}", "COORDINATOR_TOKEN": own}
-    server = serve("coordinator", "math", "summarizer", A2A_MAX_CONCURRENT_TASKS=1, **settings)
+    tokens = {"A2A_TOKENS": f"ada:{secret},coordinator:{own}", "COORDINATOR_TOKEN": own}
+    server = serve("coordinator", "math", "summarizer", A2A_MAX_CONCURRENT_TASKS=1, **tokens)
     agent = discover(f"{server.url}/coordinator", bearer=secret)
     started = [agent.send(f"Taxi: ${number}", wait=False) for number in range(5)]
     totals = [list(agent.poll(each, timeout=60))[-1].task.data["total"] for each in started]

@@ -21,6 +21,8 @@ LONG_TEXT = " ".join(f"Fact {number} is about 電車." for number in range(400))
 def running(tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
     settings = {"OPENAI_API_KEY": f"{KEY}\n", "OPENAI_MODEL": "m1", "SUMMARIZER_PIECE_BYTES": PIECE}
+    # Each request to a model loads every trusted certificate, which is most of its cost here.
+    settings |= {"SSL_CERT_FILE": "", "SSL_CERT_DIR": folder}
     with (
         ModelServer() as model,
         Server(folder, "summarizer", OPENAI_BASE_URL=model.url, **settings) as server,
@@ -241,8 +243,9 @@ def test_a_cancel_hangs_up_on_a_silent_model(summarizer, model, stall):
     assert state(summarizer.get(task_id)) == "canceled"
 
 
+@pytest.mark.external
 def test_the_deadline_hangs_up_and_nothing_is_asked_again(load, model):
-    summarizer = load(SUMMARIZER, OPENAI_BASE_URL=model.url, A2A_TASK_TIMEOUT=2)
+    summarizer = load(SUMMARIZER, OPENAI_BASE_URL=model.url, A2A_TASK_TIMEOUT=5)
     eventually(lambda: state(summarizer.send(TEXT)) == "completed")  # openai is slow to import.
     model.reset()
     model.answer = lambda _: STALLS["before its headers"]

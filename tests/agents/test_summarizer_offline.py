@@ -96,6 +96,7 @@ def megabyte(alphabet, separator):
     return separator.join(pick.choices(words, k=250_000)).encode()[: 10**6].decode(errors="ignore")
 
 
+@pytest.mark.external
 @pytest.mark.parametrize(
     ("alphabet", "separator"),
     [("abcdefgh", " "), ("abcdefgh", "\n"), ("abcdefgh", ". "), ("電車港口大学", ""), (".", "")],

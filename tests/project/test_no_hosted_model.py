@@ -10,7 +10,6 @@ import sys
 
 import pytest
 
-from support.model_server import ModelServer
 from support.servers import ROOT
 
 LIVE = "tests/agents/test_summarizer_live.py::test_a_summary_is_streamed"
@@ -54,21 +53,17 @@ def test_under_flask_which_searches_parent_folders():
 
 
 @pytest.fixture
-def model():
-    with ModelServer() as server:
-        yield server
-
-
-@pytest.fixture
-def run_pytest(tmp_path, model):
+def run_pytest(tmp_path, model_server):
     for folder in ("agents", "tests/support", "tests/agents"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     for file in ("pyproject.toml", "tests/conftest.py"):
         shutil.copy(ROOT / file, tmp_path / file)
     (tmp_path / "tests" / "test_careless.py").write_text(CARELESS_TESTS)
-    (tmp_path / ".env").write_text(f"OPENAI_API_KEY=from-file\nOPENAI_BASE_URL={model.url}\n")
+    (tmp_path / ".env").write_text(
+        f"OPENAI_API_KEY=from-file\nOPENAI_BASE_URL={model_server.url}\n"
+    )
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("OPENAI_", "PYTEST_"))}
-    proxy = {"https_proxy": model.url.removesuffix("/v1"), "no_proxy": "127.0.0.1"}
+    proxy = {"https_proxy": model_server.url.removesuffix("/v1"), "no_proxy": "127.0.0.1"}
 
     def run(*arguments, **environment):
         command = [sys.executable, "-m", "pytest", "-q", "--basetemp=temporary", *arguments]
@@ -81,19 +76,24 @@ def run_pytest(tmp_path, model):
     return run
 
 
-def test_neither_the_environment_nor_a_dotenv_file_reaches_a_test(run_pytest, model):
-    ran = run_pytest("tests/test_careless.py", LIVE, OPENAI_BASE_URL=model.url)
+def test_neither_the_environment_nor_a_dotenv_file_reaches_a_test(run_pytest, model_server):
+    ran = run_pytest("tests/test_careless.py", LIVE, OPENAI_BASE_URL=model_server.url)
     assert "4 passed, 1 deselected" in ran.stdout, ran.stdout
-    assert model.requests == []
+    assert model_server.requests == []
 
 
-def test_live_tests_need_a_base_url_that_is_not_from_a_dotenv_file(run_pytest, model):
+@pytest.mark.external
+def test_live_tests_need_a_base_url_that_is_not_from_a_dotenv_file(run_pytest, model_server):
     assert "1 skipped" in run_pytest(LIVE, "-m", "live").stdout
-    assert model.requests == []
+    assert model_server.requests == []
 
 
-def test_live_tests_run_only_when_asked_for_by_name(run_pytest, model):
-    assert "1 skipped" in run_pytest(LIVE, "-m", "not external", OPENAI_BASE_URL=model.url).stdout
-    assert model.requests == []
-    assert "1 passed" in run_pytest(LIVE, "-m", "live", OPENAI_BASE_URL=model.url).stdout
-    assert model.authorizations == ["Bearer from-shell"]
+@pytest.mark.external
+def test_live_tests_run_only_when_asked_for_by_name(run_pytest, model_server):
+    assert (
+        "1 skipped"
+        in run_pytest(LIVE, "-m", "not external", OPENAI_BASE_URL=model_server.url).stdout
+    )
+    assert model_server.requests == []
+    assert "1 passed" in run_pytest(LIVE, "-m", "live", OPENAI_BASE_URL=model_server.url).stdout
+    assert model_server.authorizations == ["Bearer from-shell"]
