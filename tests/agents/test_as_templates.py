@@ -42,6 +42,7 @@ def test_a_copy_alone_in_a_folder_serves_and_answers_its_examples(name, tmp_path
     check_examples(serve(copy, COORDINATOR_AGENTS=f"{site.url}/math {site.url}/summarizer").url)
 
 
+@pytest.mark.external
 def test_an_agent_from_each_template_serves_and_answers_its_examples(serve):
     for name in FILES:
         assert CliRunner().invoke(new, [f"my{name}", "--from", name]).exit_code == 0

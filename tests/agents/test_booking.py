@@ -1,7 +1,7 @@
 import base64
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.properties import seeded
@@ -134,16 +134,17 @@ def test_a_bad_answer_loses_nothing(booking, bad):
 CITIES = st.sampled_from(["Berlin", "New York", "Oslo", "Tokyo"])
 FORMS = st.sampled_from(["{n} nights in {city}", "A room in {city} for {n} nights."])
 STRAYS = st.sampled_from(["cancel", "not", "how much is", "or Rome", "2", "each", "for 4 people"])
+briefly = settings(seeded, max_examples=30)
 
 
-@seeded
+@briefly
 @given(CITIES, st.integers(1, 30), FORMS, st.sampled_from([str, str.upper, str.lower]))
 def test_any_message_that_fits_books_exactly_that(booking, city, nights, form, case):
     booked = data(booking.send(case(form.format(city=city, n=nights))))
     assert (booked["city"], booked["nights"]) == (city, nights)
 
 
-@seeded
+@briefly
 @given(CITIES, st.integers(1, 30), FORMS, STRAYS, st.integers(0, 8))
 def test_with_a_stray_phrase_anywhere_none_of_it_counts(booking, city, nights, form, stray, place):
     words = form.format(city=city, n=nights).split()

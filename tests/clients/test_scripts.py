@@ -19,7 +19,7 @@ EXPECTED = {
     "refund": "nothing real was refunded",
     "coordinator": "Total: 1886.75 USD",
 }
-WAITING = ["countdown"]  # Its example takes three seconds.
+WAITING = ["countdown", "refund"]  # Their examples take seconds.
 
 
 @pytest.fixture
@@ -42,6 +42,11 @@ def run_client(monkeypatch, capsys):
 def test_with_no_argument_a_client_sends_the_cards_examples(run_client, site, monkeypatch, name):
     monkeypatch.setenv("A2A_AGENT_URL", f"{site.url}/{name}")
     assert EXPECTED[name] in run_client(name)
+
+
+def test_the_refund_client_passes_an_answer_on(run_client, site):
+    with pytest.raises(SystemExit, match="Nothing was refunded"):
+        run_client("refund", "A1", "no", "--url", f"{site.url}/refund")
 
 
 def test_the_countdown_client_follows_its_task_to_the_end(run_client, site):

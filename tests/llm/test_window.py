@@ -9,6 +9,7 @@ import pytest
 from flask_a2a.llm import Overflow
 from support.bundled import bundled
 from support.model_server import counts, delta, events, piece, refuses
+from support.servers import slow
 
 PROSE = " ".join(topics["execmodel"].split() + topics["types"].split())
 CHARS_PER_TOKEN = 4
@@ -51,6 +52,11 @@ def talker(request, chat, agent_of, model):
     return agent_of(lambda turn: model.stream(turn, "Be kind.", turn.text, history=turn.history))
 
 
+# Both ways share the code that finds a cut, so the quick tests sweep its cases through one.
+sweep = pytest.mark.parametrize("talker", ["chat", *slow("stream")], indirect=True)
+
+
+@sweep
 @pytest.mark.parametrize(
     ("window", "text"),
     [
@@ -107,6 +113,7 @@ def test_a_tools_result_must_not_push_the_question_out(chat, server):
     assert "OLLAMA_CONTEXT_LENGTH" in chat(orders).send(tokens(300)).message
 
 
+@sweep
 @pytest.mark.parametrize("drops_messages", [True, False])
 def test_a_conversation_that_outgrows_the_window_fails_once_and_goes_on(
     talker, server, drops_messages
@@ -125,6 +132,7 @@ def test_the_summarizer_sends_smaller_pieces_the_second_time(server, monkeypatch
     assert states == ["failed", "completed"]
 
 
+@sweep
 @pytest.mark.parametrize("size", [5, 200, 254, 400, 490])
 @pytest.mark.parametrize("counts_cached", [True, False])
 def test_a_prompt_that_fits_is_never_taken_for_a_cut_one(talker, server, size, counts_cached):
