@@ -1,7 +1,6 @@
 """A setting is read as it was meant, or the start stops and names it."""
 
 import os
-import subprocess
 import sys
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import requests
 from flask_a2a.settings import SettingError
 from support.gunicorn import COMMAND as GUNICORN
 from support.gunicorn import Gunicorn
-from support.servers import COMMAND, LAB, Process, clean_environment, skip_on_windows, slow
+from support.servers import COMMAND, LAB, Process, skip_on_windows, slow
 
 ENV_FILE = "# Mine\nA2A_TOKENS=alice:one,bob:two\nA2A_KEEP_TASKS=5000\n"
 
@@ -244,14 +243,13 @@ NEEDED_BY = {  # Each module's extra, and the settings that need it.
 
 
 @pytest.mark.parametrize("module", ["psycopg", *slow("celery", "jwt", "cryptography", "gevent")])
-def test_a_missing_extra_is_named_with_its_install_command(module, taken_port):
+def test_a_missing_extra_is_named_with_its_install_command(module, taken_port, run):
     extra, environment = NEEDED_BY[module]
     if extra == "gevent":
         skip_on_windows("gunicorn")
     without = f"import sys; sys.modules[{module!r}] = None; from flask_a2a.cli import main; main()"
     flags = ["--port", taken_port, *(["--gevent"] if extra == "gevent" else [])]
     filled = {name: value.format(f"127.0.0.1:{taken_port}") for name, value in environment.items()}
-    command = [sys.executable, "-c", without, "serve", LAB, *flags]
-    ran = subprocess.run(command, env=clean_environment(**filled), capture_output=True, text=True)
+    ran = run("serve", LAB, *flags, command=[sys.executable, "-c", without], **filled)
     assert f"pip install '.[{extra}]'" in ran.stderr
     assert (ran.returncode, "Traceback" in ran.stderr) == (1, False)

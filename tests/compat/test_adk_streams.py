@@ -6,7 +6,7 @@ import pytest
 
 from support.replies import events_of, rpc, sending
 from support.servers import LAB
-from support.wire import METHODS, VERSIONS, said, state, text, unwrap
+from support.wire import LocalCaller, said, state, text, unwrap
 
 MARKED = {"text": "Go", "metadata": {"is_user_input": True}}
 QUOTING = {"text": "[writer] said:\n<<<BEGIN_QUOTED_AGENT_CONTENT>>>\nA draft."}
@@ -22,8 +22,7 @@ def client(shared_client):
 
 def stream(client, part, version="1.0", **options):
     parts = [part if version == "1.0" else part | {"kind": "text"}]
-    method = METHODS["stream"][VERSIONS.index(version)]
-    return results(rpc(client, method, sending(parts, version, **options)))
+    return list(LocalCaller(client.application, version).stream(parts, **options))
 
 
 def results(reply):

@@ -5,7 +5,7 @@ import base64
 import pytest
 
 from support.receiver import Receiver
-from support.replies import events_of, rpc, task_count
+from support.replies import events_of, task_count
 from support.wire import Caller, LocalCaller, state, text, unwrap
 
 SDK = {"User-Agent": "python-httpx/0.28.1"}
@@ -240,11 +240,10 @@ def test_output_modes_references_and_extensions_reach_the_operation(lab_client, 
     if way == "0.3 rest":
         send(client, configuration=modes, **about)
     else:
-        params = Caller("", way).params("hi") | (
-            modes if way == "0.1" else {"configuration": modes}
-        )
+        caller = LocalCaller(client.application, way)
+        params = caller.params("hi") | (modes if way == "0.1" else {"configuration": modes})
         params["message"] |= about
-        rpc(client, "tasks/send" if way == "0.1" else "message/send", params)
+        caller.post("send", params)
     [call] = calls
     assert call.params.configuration.accepted_output_modes == ["text/csv"]
     assert about.items() <= call.params.message.to_wire().items()

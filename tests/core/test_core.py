@@ -1,4 +1,4 @@
-"""The core alone. Each test with `client` also runs with the import changed to `flask_a2a`."""
+"""The core alone. A test with `client` or `caller` also runs on the whole of `flask_a2a`."""
 
 import json
 import threading
@@ -11,10 +11,9 @@ import flask_a2a
 from flask_a2a import core
 from support.replies import events_of, rpc, sending
 from support.servers import LAB, eventually
-from support.wire import result_of, said, state, text, unwrap
+from support.wire import LocalCaller, said, state, text, unwrap
 
 SOURCE = LAB.with_name("core_agent.py").read_text()
-AT_ONCE = {"returnImmediately": True}
 
 
 def load(module):
@@ -31,16 +30,13 @@ def client(request):
 
 
 @pytest.fixture
+def caller(client):
+    return LocalCaller(client.application)
+
+
+@pytest.fixture
 def alone():
     return load("flask_a2a.core").test_client()
-
-
-def call(client, method, params, **options):
-    return unwrap(result_of(rpc(client, method, params, **options).json))
-
-
-def send(client, words="hi", **options):
-    return call(client, "SendMessage", sending(words, **options))
 
 
 def stream(reply):
@@ -62,37 +58,37 @@ def test_the_card_describes_the_skills_and_names_a_url_that_answers(client):
     echo = {"id": "echo", "name": "Echo", "description": "Repeats it.", "tags": ["echo"]}
     assert card["skills"][0] == echo | {"examples": ["hello a2a"]}
     url = card["supportedInterfaces"][0]["url"]
-    assert text(call(client, "SendMessage", sending(), path=url)) == "Echo: hi"
+    assert text(LocalCaller(client.application, path=url).send("hi")) == "Echo: hi"
 
 
 @pytest.mark.parametrize("path", ["/", "/tasks", "/tasks/"])
-def test_a_send_gives_a_task_that_can_be_got_again(client, path):
-    task = call(client, "SendMessage", sending("日本語 🙂"), path=path)
+def test_a_send_gives_a_task_that_can_be_got_again(client, caller, path):
+    task = LocalCaller(client.application, path=path).send("日本語 🙂")
     assert (state(task), text(task)) == ("completed", "Echo: 日本語 🙂")
-    assert call(client, "GetTask", {"id": task["id"]}) == task
-    assert "history" not in call(client, "GetTask", {"id": task["id"], "historyLength": 0})
+    assert caller.get(task["id"]) == task
+    assert "history" not in caller.get(task["id"], historyLength=0)
 
 
-def test_a_stream_gives_progress_chunks_and_data_in_order(client):
-    task, *events = stream(rpc(client, "SendStreamingMessage", sending("ab", skill="spell")))
+def test_a_stream_gives_progress_chunks_and_data_in_order(caller):
+    task, *events = caller.stream("ab", skill="spell")
     shown = [(state(each) and said(each)) or state(each) or text(each) for each in events]
     assert shown == ["working", "Spelling", "a", "b", "", "", "completed"]
-    letters, count = call(client, "GetTask", {"id": task["id"]})["artifacts"]
+    letters, count = caller.get(task["id"])["artifacts"]
     assert (letters["parts"], count["parts"]) == ([{"text": "ab"}], [{"data": {"letters": 2}}])
 
 
-def test_data_comes_back_equal(client):
+def test_data_comes_back_equal(caller):
     value = [1, 2.0, 9007199254740993, None, {"snake_case": "x"}]
-    [artifact] = send(client, [{"data": value}], skill="mirror")["artifacts"]
+    [artifact] = caller.send([{"data": value}], skill="mirror")["artifacts"]
     assert repr(artifact["parts"]) == repr([{"data": {"got": value}}])
 
 
-def test_a_question_is_answered_with_memory_kept_and_a_subscriber_sees_it(client):
-    asked = send(client, "Hello", skill="greet")
+def test_a_question_is_answered_with_memory_kept_and_a_subscriber_sees_it(client, caller):
+    asked = caller.send("Hello", skill="greet")
     assert (state(asked), said(asked)) == ("input-required", "Who are you?")
     subscription = rpc(client, "SubscribeToTask", {"id": asked["id"]})
     assert code(rpc(client, "SendMessage", sending(task=asked["id"], context="other"))) == -32602
-    done = send(client, "Ada", task=asked["id"])
+    done = caller.send("Ada", task=asked["id"])
     assert [text(each) for each in done["history"]] == ["Hello", "Who are you?", "Ada"]
     seen = [state(each) or text(each) for each in stream(subscription)]
     assert seen == ["input-required", "submitted", "working", "Hello, Ada", "completed"]
@@ -101,58 +97,60 @@ def test_a_question_is_answered_with_memory_kept_and_a_subscriber_sees_it(client
     assert code(rpc(client, "CancelTask", {"id": asked["id"]})) == -32002
 
 
-def test_of_many_answers_at_once_one_is_taken(client):
-    task_id, ready = send(client, "Hello", skill="greet")["id"], threading.Barrier(8)
+def test_of_many_answers_at_once_one_is_taken(caller):
+    task_id, ready = caller.send("Hello", skill="greet")["id"], threading.Barrier(8)
 
     def answer(name):
         ready.wait()
-        return rpc(client.application.test_client(), "SendMessage", sending(name, task=task_id))
+        return caller.post("send", sending(name, task=task_id))
 
     with ThreadPoolExecutor(8) as pool:
         assert sum("result" in reply.json for reply in pool.map(answer, "abcdefgh")) == 1
 
 
-def test_a_cancel_stops_the_skill_and_ends_its_stream(client):
-    task_id = send(client, skill="wait", configuration=AT_ONCE)["id"]
-    eventually(lambda: text(call(client, "GetTask", {"id": task_id})) == "A")
+def test_a_cancel_stops_the_skill_and_ends_its_stream(client, caller):
+    task_id = caller.start("hi", skill="wait")
+    eventually(lambda: text(caller.get(task_id)) == "A")
     subscription = rpc(client, "SubscribeToTask", {"id": task_id})
-    canceled = call(client, "CancelTask", {"id": task_id})
+    canceled = caller.cancel(task_id)
     assert state(canceled) == state(stream(subscription)[-1]) == "canceled"
     eventually(lambda: client.application.config.get("STOPPED") == task_id)
-    assert call(client, "CancelTask", {"id": task_id}) == canceled
+    assert caller.cancel(task_id) == canceled
 
 
 @pytest.mark.parametrize(
     ("way", "outcome"), [("auth", "auth-required"), ("reject", "rejected"), ("fail", "failed")]
 )
 def test_an_ending_gives_its_state_and_words_whatever_a_finished_task_remembers(
-    client, way, outcome
+    caller, way, outcome
 ):
-    task = send(client, way, skill="end")
+    task = caller.send(way, skill="end")
     assert (state(task), said(task)) == (outcome, "the author's words")
 
 
-def test_a_crash_is_logged_and_its_text_is_not_shown(client, caplog):
-    task = send(client, "crash", skill="end")
+def test_a_crash_is_logged_and_its_text_is_not_shown(caller, caplog):
+    task = caller.send("crash", skill="end")
     assert (state(task), task["id"] in said(task)) == ("failed", True)
     assert "author's words" in caplog.text and "author's words" not in str(task)
 
 
 @pytest.mark.parametrize("value", ["none", "nan", "half an emoji"])
-def test_a_value_that_cannot_be_sent_fails_its_task_and_leaves_it_readable(client, value):
-    task = send(client, value, skill="wrong")
-    assert (state(task), call(client, "GetTask", {"id": task["id"]})) == ("failed", task)
+def test_a_value_that_cannot_be_sent_fails_its_task_and_leaves_it_readable(caller, value):
+    task = caller.send(value, skill="wrong")
+    assert (state(task), caller.get(task["id"])) == ("failed", task)
 
 
-def test_a_task_that_gets_no_thread_fails_and_the_next_works(client, monkeypatch):
+def test_a_task_that_gets_no_thread_fails_and_the_next_works(client, caller, monkeypatch):
     def refuse(thread):
         raise RuntimeError("can't start new thread")
 
     rpc(client, "GetTask", {"id": "opens the store"})
     with monkeypatch.context() as exhausted:
         exhausted.setattr(threading.Thread, "start", refuse)
-        assert {state(send(client)) for _ in range(101)} == {"failed"}  # More than it has slots.
-    assert text(send(client)) == "Echo: hi"
+        assert {state(caller.send("hi")) for _ in range(101)} == {
+            "failed"
+        }  # More than it has slots.
+    assert text(caller.send("hi")) == "Echo: hi"
 
 
 @pytest.mark.parametrize(
@@ -190,11 +188,12 @@ def test_it_lists_nothing_and_serves_one_version(alone):
 
 
 def test_it_keeps_every_waiting_task_and_the_newest_thousand_that_have_finished(alone):
-    waiting = send(alone, "Hello", skill="greet")["id"]
-    finished = [send(alone)["id"] for _ in range(1001)]
-    assert code(rpc(alone, "GetTask", {"id": finished[0]})) == -32001
-    assert state(call(alone, "GetTask", {"id": finished[1]})) == "completed"
-    assert text(send(alone, "Ada", task=waiting)) == "Hello, Ada"
+    caller = LocalCaller(alone.application)
+    waiting = caller.send("Hello", skill="greet")["id"]
+    finished = [caller.send("hi")["id"] for _ in range(1001)]
+    assert code(caller.post("get", {"id": finished[0]})) == -32001
+    assert state(caller.get(finished[1])) == "completed"
+    assert text(caller.send("Ada", task=waiting)) == "Hello, Ada"
 
 
 @pytest.mark.parametrize(("size", "status"), [(4 * 2**20, 200), (4 * 2**20 + 1, 413)])
@@ -235,4 +234,4 @@ def test_it_can_be_added_to_an_app_under_a_prefix():
     card = app.test_client().get("/support/.well-known/agent-card.json").json
     assert card["supportedInterfaces"][0]["url"] == "http://localhost/support/"
     for path in ("/support/", "/support", "/support/tasks"):
-        assert text(call(app.test_client(), "SendMessage", sending(), path=path)) == "Helped"
+        assert text(LocalCaller(app, path=path).send("hi")) == "Helped"

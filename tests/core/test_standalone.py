@@ -1,7 +1,6 @@
 """`flask-a2a new NAME --standalone`, run where flask-a2a is not installed."""
 
 import asyncio
-import subprocess
 import uuid
 
 import pytest
@@ -9,21 +8,17 @@ from a2a.client import ClientConfig, create_client
 from a2a.types import a2a_pb2 as types
 
 from support.environments import python_with
-from support.servers import COMMAND, LAB, Process, answers, free_port
+from support.servers import LAB, Process, answers, free_port
 
 pytestmark = pytest.mark.external
 
 
-def run(*command):
-    return subprocess.run(command, capture_output=True, text=True, timeout=120)
-
-
 @pytest.fixture
-def python(tmp_path):
+def python(tmp_path, run):
     """Writes the folder, and gives a Python that has its requirements alone."""
-    assert run(*COMMAND, "new", "shout", "--standalone").returncode == 0
+    assert run("new", "shout", "--standalone").returncode == 0
     python = python_with(*(tmp_path / "requirements.txt").read_text().split())
-    assert "No module named" in run(python, "-c", "import flask_a2a").stderr
+    assert "No module named" in run("-c", "import flask_a2a", command=[python]).stderr
     return python
 
 
@@ -34,12 +29,12 @@ def serving(python, folder, file):
     return server, url
 
 
-def test_it_passes_its_test_and_answers_its_client(python, tmp_path):
-    tested = run(python, "test_shout_agent.py")
+def test_it_passes_its_test_and_answers_its_client(python, tmp_path, run):
+    tested = run("test_shout_agent.py", command=[python])
     assert (tested.returncode, "Ran 1 test" in tested.stderr) == (0, True), tested.stderr
     server, url = serving(python, tmp_path, "shout_agent.py")
     with server:
-        assert run(python, "shout_client.py", "hi", "--url", url).stdout == "Echo: hi\n"
+        assert run("shout_client.py", "hi", "--url", url, command=[python]).stdout == "Echo: hi\n"
 
 
 def test_it_answers_the_official_sdk(python, tmp_path):

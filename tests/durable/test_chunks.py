@@ -10,9 +10,8 @@ import pytest
 from flask_a2a import Failed
 from flask_a2a.durable import chunks
 from flask_a2a.durable.database import CommitInDoubt, StoreUnavailable
-from support.replies import events_of, sending
 from support.servers import eventually
-from support.wire import LocalCaller, said, state, text, unwrap
+from support.wire import LocalCaller, said, state, text
 
 
 @pytest.fixture
@@ -25,11 +24,6 @@ def app(make_agent, monkeypatch):
 @pytest.fixture
 def caller(app):
     return LocalCaller(app)
-
-
-def streamed(app):
-    reply = app.test_client().post("/message:stream", json=sending())
-    return [unwrap(event) for event in events_of(reply)]
 
 
 def commits_of(app, monkeypatch):
@@ -67,7 +61,7 @@ async def on_the_loop(turn):
 def test_each_chunk_is_still_an_event_in_its_place(app, caller, monkeypatch, skill):
     app.skill(skill)
     commits = commits_of(app, monkeypatch)
-    task, _, *events = streamed(app)
+    task, _, *events = caller.stream("hi")
     words = [said(event) if state(event) else text(event) for event in events]
     assert words == [*"abc", "Half way", *"de", "", "f", "", "No more"]
     assert text(caller.get(task["id"])) == "abcdef"
@@ -139,7 +133,7 @@ def test_nobody_sees_a_chunk_while_the_store_is_down_and_none_is_lost(app, calle
 
     monkeypatch.setattr(database, "write", refuse)
     with ThreadPoolExecutor(1) as pool:
-        events = pool.submit(streamed, app)
+        events = pool.submit(list, caller.stream("hi"))
         eventually(lambda: tries.count("a2a-chunks") >= 2)
         task_id = app.test_client().get("/tasks").json["tasks"][0]["id"]
         assert text(caller.get(task_id)) == "a"
@@ -166,7 +160,7 @@ def test_a_shared_commit_whose_reply_is_lost_is_stored_once(app, caller, monkeyp
         yield from "de"
 
     monkeypatch.setattr(database, "write", losing_one_reply)
-    task, *events = streamed(app)
+    task, *events = caller.stream("hi")
     assert "".join(map(text, events)) == text(caller.get(task["id"])) == "abcde"
     assert (lost.is_set(), state(events[-1])) == (True, "completed")
 

@@ -159,14 +159,14 @@ def test_chunks_after_a_summary_are_joined_to_those_in_it(make_agent):
         gate.clear()
         gate.wait(60)
 
-    client, at_once = app.test_client(), {"returnImmediately": True}
-    task = client.post("/message:send", json=sending(configuration=at_once)).json["task"]
-    eventually(lambda: text(client.get(f"/tasks/{task['id']}").json) == "a" * 150)
+    caller = LocalCaller(app)
+    task_id = caller.start("hi")
+    eventually(lambda: text(caller.get(task_id)) == "a" * 150)
     eventually(lambda: app.mount.tasks.store.database.query("SELECT 1 FROM summaries"))
     gate.set()
-    eventually(lambda: text(client.get(f"/tasks/{task['id']}").json) == "a" * 150 + "bb")
+    eventually(lambda: text(caller.get(task_id)) == "a" * 150 + "bb")
     eventually(lambda: gate.set() or not app.mount.tasks.runner.running)
-    [artifact] = client.get(f"/tasks/{task['id']}").json["artifacts"]
+    [artifact] = caller.get(task_id)["artifacts"]
     assert artifact["parts"] == [{"text": "a" * 150 + "bb"}]
     assert artifact["metadata"] == {"first": 1, "last": 2}
 

@@ -9,7 +9,6 @@ import pytest
 
 from flask_a2a import InputRequired
 from flask_a2a.durable.database import StoreUnavailable
-from flask_a2a.testing import connect
 from support.replies import events_of, rpc, sending
 from support.servers import eventually
 from support.wire import LocalCaller, said, text
@@ -31,10 +30,7 @@ def test_a_skill_with_no_task_answers_when_an_outage_outlasts_its_time(make_agen
 
 
 @pytest.mark.usefixtures("history_is_unavailable")
-def test_an_outage_is_not_waited_out_on_the_shared_loop(make_agent):
-    app = make_agent(task_timeout=20)
-
-    @app.skill
+def test_an_outage_is_not_waited_out_on_the_shared_loop(agent_of):
     async def read(turn):
         await asyncio.sleep(0)
         try:
@@ -42,21 +38,18 @@ def test_an_outage_is_not_waited_out_on_the_shared_loop(make_agent):
         except StoreUnavailable:
             return "Not now."
 
-    with connect(app) as agent:
-        assert agent.send("hi").text == "Not now."
+    assert agent_of(read, {"task_timeout": 20}).send("hi").text == "Not now."
 
 
-def test_a_thread_that_a_skill_left_behind_sees_that_the_turn_is_over(make_agent):
-    app, turns = make_agent(), []
+def test_a_thread_that_a_skill_left_behind_sees_that_the_turn_is_over(agent_of):
+    turns = []
 
-    @app.skill
     def ask(turn):
         assert not turn.canceled
         turns.append(turn)
         raise InputRequired("What?")
 
-    with connect(app) as agent:
-        agent.send("hi")
+    agent_of(ask).send("hi")
     eventually(lambda: turns[0].canceled)
 
 

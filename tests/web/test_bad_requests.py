@@ -7,7 +7,7 @@ import pytest
 
 from support.replies import task_count
 from support.servers import MAX_DEPTH
-from support.wire import METHODS, VERSIONS, Caller
+from support.wire import VERSIONS, Caller, LocalCaller
 
 MESSAGE = {"messageId": "1", "role": "ROLE_USER", "parts": [{"text": "hi"}]}
 MESSAGE_0_3 = {"messageId": "1", "role": "user", "parts": [{"kind": "text", "text": "hi"}]}
@@ -102,10 +102,10 @@ def test_a_bad_request_is_told_what_to_change(client, body, code, hint):
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_the_params_that_a_refusal_suggests_work(client, version):
-    method = METHODS["send"][VERSIONS.index(version)]
-    advice = client.post("/", data=call(method, {})).json["error"]["message"]
+    caller = LocalCaller(client.application, version)
+    advice = caller.post("send", {}).json["error"]["message"]
     suggested = json.loads(advice.split("send params like ")[1])
-    assert "hello" in str(client.post("/", data=call(method, suggested)).json["result"])
+    assert "hello" in str(caller.call("send", suggested))
 
 
 @pytest.mark.parametrize("path", ["/", "/tasks", "/tasks/", "/a2a/v1/tasks", "/a2a/v1/tasks/"])
@@ -161,10 +161,10 @@ def test_a_wrong_route_gets_json_that_says_where_to_go(client, method, path, sta
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_the_reply_repeats_the_calls_id(client, version):
-    method = METHODS["send"][VERSIONS.index(version)]
+    caller = Caller("", version)
     for call_id in (0, "", "abc"):
-        for params in (Caller("", version).params("hi"), {}):
-            body = {"jsonrpc": "2.0", "id": call_id, "method": method, "params": params}
+        for params in (caller.params("hi"), {}):
+            body = caller.body("send", params) | {"id": call_id}
             assert client.post("/", json=body).json["id"] == call_id
 
 

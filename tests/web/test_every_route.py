@@ -13,7 +13,7 @@ from support.receiver import Receiver
 from support.replies import rpc, sending
 from support.servers import LAB, Server, free_port
 from support.services import Nginx, bare_site, documented_site
-from support.wire import VERSIONS, Caller, context_of, state, text
+from support.wire import VERSIONS, Caller, context_of, data, state, text
 
 pytestmark = pytest.mark.external
 
@@ -179,8 +179,8 @@ def talk(caller, greeting):
     context = context_of(caller.send(greeting))
     asked = caller.send(greeting, skill="greet", context=context)
     assert text(caller.send("you", task=asked["id"])) == f"{greeting}, you"
-    [described] = caller.send("?", skill="describe", context=context)["artifacts"]
-    said = [words for _, words in described["parts"][0]["data"]["history"]]
+    described = data(caller.send("?", skill="describe", context=context))
+    said = [words for _, words in described["history"]]
     assert said == [greeting, greeting, greeting, "Who are you?", "you", f"{greeting}, you"]
     return caller.send(greeting, skill="greet", context=context)
 

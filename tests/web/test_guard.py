@@ -8,8 +8,9 @@ import simple_websocket
 from flask import Flask, abort
 
 from flask_a2a import A2A
+from support.replies import sending
 from support.servers import COMMAND, LAB, Process, Server, slow
-from support.wire import Caller
+from support.wire import data
 
 TOKENS = "alice:alices-secret,bob:bobs:secret"
 ALICE = {"Authorization": "Bearer alices-secret"}
@@ -28,12 +29,11 @@ def every_route(agent):
 
 
 def send(client, headers, **options):
-    body = Caller("").params("hi", skill="describe")
-    return client.post("/message:send", json=body, headers=headers, **options)
+    return client.post("/message:send", json=sending(skill="describe"), headers=headers, **options)
 
 
 def user_of(reply):
-    return reply.json["task"]["artifacts"][0]["parts"][0]["data"]["user"]
+    return data(reply.json["task"])["user"]
 
 
 def test_every_route_needs_credentials_but_the_card_health_and_the_playground(lab_agent):

@@ -10,7 +10,7 @@ import simple_websocket
 from support.deployments import STORES, deploy
 from support.servers import eventually, skip_on_windows
 from support.services import PASSWORD
-from support.wire import VERSIONS, Caller, Refused, context_of, state, text
+from support.wire import VERSIONS, Caller, Refused, context_of, data, state, text
 
 ALICE, BOB = {"Authorization": "Bearer alices-secret"}, {"X-API-Key": "bobs-secret"}
 
@@ -95,7 +95,7 @@ def test_the_other_bindings_keep_users_apart_too(lab, call):
 
 def test_a_context_of_the_same_name_holds_nothing_of_anothers(alice, bob):
     context = context_of(alice.send("private"))
-    seen = bob.send("hi", skill="describe", context=context)["artifacts"][0]["parts"][0]["data"]
+    seen = data(bob.send("hi", skill="describe", context=context))
     assert (seen["user"], seen["history"]) == ("bob", [])
     for query in ({"contextId": context}, {}):
         page = Caller(bob.url, headers=BOB).call("ListTasks", query | {"pageSize": 100})
