@@ -94,17 +94,18 @@ def test_the_card_names_the_prefix_and_can_be_at_the_root_too(make_a2a, given):
     assert answer(app) == answer(app, f"{PREFIX}/") == "Support in site for None"
 
 
-@pytest.mark.parametrize("public", ["https://shop.example", f"https://shop.example{PREFIX}/"])
-def test_the_public_url_is_the_sites_or_the_agents(make_a2a, public):
+@pytest.mark.parametrize(
+    ("public", "prefix", "url"),
+    [
+        ("https://shop.example", PREFIX, f"https://shop.example{PREFIX}"),
+        (f"https://shop.example{PREFIX}/", PREFIX, f"https://shop.example{PREFIX}"),
+        ("http://support", "/support", "http://support/support"),  # A host name is no prefix.
+    ],
+)
+def test_the_public_url_is_the_sites_or_the_agents(make_a2a, public, prefix, url):
     app = host(A2A_PUBLIC_URL=public)
-    make_a2a().init_app(app, PREFIX)
-    assert app.test_client().get(PREFIX + CARD).json["url"] == f"https://shop.example{PREFIX}"
-
-
-def test_a_host_name_is_not_taken_for_the_prefix(make_a2a):
-    app = host(A2A_PUBLIC_URL="http://support")
-    make_a2a().init_app(app, "/support")
-    assert app.test_client().get(f"/support{CARD}").json["url"] == "http://support/support"
+    make_a2a().init_app(app, prefix)
+    assert app.test_client().get(prefix + CARD).json["url"] == url
 
 
 def test_none_is_no_prefix_as_for_a_blueprint(make_a2a):

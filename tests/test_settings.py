@@ -95,6 +95,11 @@ def test_a_bad_value_stops_the_start_with_its_name_and_no_secret(make_agent, lin
     assert "hunter2" not in str(caught.value)
 
 
+def test_a_worker_without_a_broker_names_the_setting(run):
+    ran = run("worker", LAB, A2A_BROKER_URL="")
+    assert (ran.returncode, "Set A2A_BROKER_URL" in ran.stderr) == (1, True)
+
+
 def test_a_broker_with_no_queue_is_refused_since_it_could_take_no_task(make_agent):
     with pytest.raises(SettingError, match="A2A_MAX_QUEUED_TASKS"):
         make_agent(broker_url="redis://localhost", max_queued_tasks=0)

@@ -146,15 +146,6 @@ def test_an_idempotency_key_holds_across_bindings_and_encodings_of_a_file(client
         assert send(client, part, skill="mirror", headers=key | headers)["id"] == first["id"]
 
 
-@pytest.mark.parametrize("method", ["GET", "POST"])
-def test_a_subscriber_sees_a_cancel_spelled_with_two_ls(client, method):
-    path = f"/v1/tasks/{send(client, skill='greet')['id']}"
-    subscription = client.open(f"{path}:subscribe", method=method)
-    assert state(client.post(f"{path}:cancel").json) == "cancelled"
-    states = [state(unwrap(event)) for event in events_of(subscription)]
-    assert states == ["input-required", "cancelled"]
-
-
 def test_a_list_is_an_array_of_tasks_with_the_newest_first(lab_client):
     client = lab_client()
     assert client.get("/v1/tasks").json == []

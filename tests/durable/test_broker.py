@@ -13,7 +13,7 @@ from support.servers import LAB, Server, eventually, free_port
 from support.services import PASSWORD
 from support.wire import Caller, said, state, text
 
-external = pytest.mark.external
+pytestmark = pytest.mark.external
 
 
 @pytest.fixture
@@ -34,12 +34,6 @@ def health(server):
     return f"{reply.status_code} {reply.text}"
 
 
-def test_a_worker_without_a_broker_names_the_setting(run):
-    ran = run("worker", LAB, A2A_BROKER_URL="")
-    assert (ran.returncode, "Set A2A_BROKER_URL" in ran.stderr) == (1, True)
-
-
-@external
 def test_a_task_waits_for_a_worker_and_a_repeated_message_runs_it_once(lab):
     # Another program's setting, which Celery would rather obey.
     lab.environment["CELERY_BROKER_URL"] = f"redis://127.0.0.1:{free_port()}"
@@ -56,7 +50,6 @@ def test_a_task_waits_for_a_worker_and_a_repeated_message_runs_it_once(lab):
     assert lab.lines("runs.txt") == [task_id]
 
 
-@external
 def test_a_message_that_the_broker_lost_is_sent_again(lab):
     lab.environment["A2A_LEASE_SECONDS"] = 3
     caller = Caller(lab.add_server().url)
@@ -66,7 +59,6 @@ def test_a_message_that_the_broker_lost_is_sent_again(lab):
     completes(caller, task_id)
 
 
-@external
 def test_processes_start_without_the_broker_and_outlive_its_restart(lab):
     lab.environment["A2A_LEASE_SECONDS"] = 3
     lab.redis.stop()
@@ -81,7 +73,6 @@ def test_processes_start_without_the_broker_and_outlive_its_restart(lab):
     worker.process.wait(30)
 
 
-@external
 def test_a_broker_that_hangs_or_refuses_the_password_does_not_fail_a_send(lab):
     caller = Caller(lab.add_server().url)
     caller.start("makes a connection")
@@ -96,7 +87,6 @@ def test_a_broker_that_hangs_or_refuses_the_password_does_not_fail_a_send(lab):
     assert "invalid username-password" in lab.servers[-1].log
 
 
-@external
 @pytest.mark.parametrize("cause", ["invalid username-password", "Connection refused"])
 def test_a_worker_says_why_it_cannot_reach_the_broker(lab, cause):
     lab.environment["A2A_BROKER_URL"] = lab.redis.url.replace("@", "-mistyped@")
@@ -106,7 +96,6 @@ def test_a_worker_says_why_it_cannot_reach_the_broker(lab, cause):
     worker.wait_until(lambda: cause in worker.log, seconds=20)
 
 
-@external
 def test_a_killed_workers_task_fails_and_is_not_run_again(lab):
     lab.environment["A2A_LEASE_SECONDS"] = 3
     caller, doomed = Caller(lab.add_server().url), lab.add_worker()
@@ -119,7 +108,6 @@ def test_a_killed_workers_task_fails_and_is_not_run_again(lab):
     assert len(lab.lines("runs.txt")) == 1
 
 
-@external
 def test_a_full_worker_leaves_tasks_to_an_idle_one(lab):
     lab.environment |= {"A2A_MAX_CONCURRENT_TASKS": 1, "A2A_LEASE_SECONDS": 600}
     caller, _ = Caller(lab.add_server().url), lab.add_worker()
@@ -130,7 +118,6 @@ def test_a_full_worker_leaves_tasks_to_an_idle_one(lab):
     assert all(completes(caller, task_id) for task_id in waiting)
 
 
-@external
 def test_one_agents_queue_does_not_hold_up_the_workers_other_agents(lab):
     lab.environment |= {"A2A_MAX_CONCURRENT_TASKS": 1, "A2A_LEASE_SECONDS": 600}
     arguments = (lab.folder, LAB, "echo")
@@ -143,7 +130,6 @@ def test_one_agents_queue_does_not_hold_up_the_workers_other_agents(lab):
         assert all(completes(busy, task_id) for task_id in queued)
 
 
-@external
 def test_a_worker_that_is_full_when_the_broker_goes_down_takes_work_again(lab):
     lab.environment |= {"A2A_MAX_CONCURRENT_TASKS": 1, "A2A_LEASE_SECONDS": 3}
     caller, _ = Caller(lab.add_server().url), lab.add_worker()
@@ -157,7 +143,6 @@ def test_a_worker_that_is_full_when_the_broker_goes_down_takes_work_again(lab):
     assert completes(caller, caller.start("hi"))
 
 
-@external
 @pytest.mark.parametrize(
     "theirs",
     [
@@ -177,7 +162,6 @@ def test_another_apps_celery_settings_are_ignored(lab, theirs):
     assert not re.search("WARNING|Django|Traceback", lab.log)
 
 
-@external
 def test_sighup_gives_running_tasks_the_grace_and_then_restarts_the_worker(lab):
     lab.environment |= {"A2A_GRACE_SECONDS": 3, "A2A_LEASE_SECONDS": 3}
     caller, worker = Caller(lab.add_server().url), lab.add_worker()
@@ -193,7 +177,6 @@ def test_sighup_gives_running_tasks_the_grace_and_then_restarts_the_worker(lab):
     assert "Traceback" not in lab.log
 
 
-@external
 def test_a_worker_that_is_stopped_while_it_restarts_stays_stopped(lab):
     lab.environment["A2A_GRACE_SECONDS"] = 2
     caller, worker = Caller(lab.add_server().url), lab.add_worker()
@@ -204,7 +187,6 @@ def test_a_worker_that_is_stopped_while_it_restarts_stays_stopped(lab):
     assert worker.process.wait(20) == 0
 
 
-@external
 def test_health_needs_a_worker_for_this_agent_whether_it_is_idle_or_full(lab):
     lab.environment |= {"A2A_MAX_CONCURRENT_TASKS": 1, "A2A_LEASE_SECONDS": 2}
     server = lab.add_server()
@@ -226,7 +208,6 @@ def test_health_needs_a_worker_for_this_agent_whether_it_is_idle_or_full(lab):
     eventually(lambda: re.match("503 .*No worker", health(server)), seconds=5)
 
 
-@external
 @pytest.mark.parametrize("trouble", ["stuck", "stopping"])
 def test_a_worker_that_is_stuck_or_stopping_does_not_count_for_health(lab, trouble):
     lab.environment |= {"A2A_MAX_CONCURRENT_TASKS": 1, "A2A_LEASE_SECONDS": 2}
@@ -241,7 +222,6 @@ def test_a_worker_that_is_stuck_or_stopping_does_not_count_for_health(lab, troub
     assert worker.process.poll() is None
 
 
-@external
 def test_health_says_quickly_that_the_broker_hangs_or_is_down(lab):
     server, _ = lab.add_server(), lab.add_worker()
     eventually(lambda: health(server).startswith("200"))
@@ -254,7 +234,6 @@ def test_health_says_quickly_that_the_broker_hangs_or_is_down(lab):
     assert "Traceback" not in server.log
 
 
-@external
 @pytest.mark.parametrize("missing", ["worker", "broker"])
 def test_a_task_that_no_worker_takes_fails_at_the_queue_timeout_and_never_runs(lab, missing):
     lab.environment |= {"A2A_QUEUE_TIMEOUT": 2, "A2A_LEASE_SECONDS": 1}

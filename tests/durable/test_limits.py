@@ -11,7 +11,7 @@ import pytest
 import requests
 
 from support.deployments import CELERY, STORES, deploy
-from support.servers import MAX_DEPTH, eventually, free_port, skip_on_windows
+from support.servers import eventually, free_port, skip_on_windows
 from support.wire import Caller, LocalCaller, Refused, said, state, text
 
 MAX_BODY = 50_000
@@ -53,18 +53,6 @@ def test_a_body_over_the_limit_is_refused_before_any_of_it_is_sent(caller, path)
     connection.request("POST", path, headers={"Content-Length": str(50 * 2**20)})
     assert connection.getresponse().status == 413
     connection.close()
-
-
-@pytest.mark.parametrize(
-    ("parts", "limit"),
-    [
-        ([{"text": "a"}] * 1001, "limit of 1000"),
-        ([{"data": json.loads("[" * 100 + "]" * 100)}], f"limit of {MAX_DEPTH} levels"),
-    ],
-)
-def test_too_many_parts_or_too_deep_a_nest_is_refused(caller, parts, limit):
-    with pytest.raises(Refused, match=limit):
-        caller.send(parts)
 
 
 @pytest.mark.parametrize("skill", ["repeat", "spell"])

@@ -152,11 +152,19 @@ def test_a_text_file_is_read_or_the_task_says_why_not(client, file, outcome):
     assert outcome in str(client.post("/", data=body).json["result"]["task"])
 
 
-@pytest.mark.parametrize(("method", "path", "status"), [("GET", "/no", 404), ("PUT", "/", 405)])
-def test_a_wrong_route_gets_json_that_says_where_to_go(client, method, path, status):
+@pytest.mark.parametrize(
+    ("method", "path", "status", "hint"),
+    [
+        ("GET", "/no", 404, "agent-card.json"),
+        ("PUT", "/", 405, "agent-card.json"),
+        ("GET", "/message:send", 405, "Did you mean POST /message:send?"),
+        ("POST", "/message/send", 404, "Did you mean POST /message:send?"),
+    ],
+)
+def test_a_wrong_route_gets_json_that_says_where_to_go(client, method, path, status, hint):
     reply = client.open(path, method=method)
     assert reply.status_code == status
-    assert "agent-card.json" in reply.json["error"]["message"]
+    assert hint in reply.json["error"]["message"]
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -166,12 +174,6 @@ def test_the_reply_repeats_the_calls_id(client, version):
         for params in (caller.params("hi"), {}):
             body = caller.body("send", params) | {"id": call_id}
             assert client.post("/", json=body).json["id"] == call_id
-
-
-@pytest.mark.parametrize(("method", "path"), [("GET", "/message:send"), ("POST", "/message/send")])
-def test_a_route_that_is_nearly_right_is_named(client, method, path):
-    reply = client.open(path, method=method)
-    assert "Did you mean POST /message:send?" in reply.json["error"]["message"]
 
 
 @pytest.mark.parametrize("path", ["/", "/message:send", "/v1/message:send"])

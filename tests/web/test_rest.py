@@ -36,12 +36,13 @@ def test_a_stream_is_the_task_and_then_its_updates_with_no_envelope(client):
 
 
 @pytest.mark.parametrize("method", ["GET", "POST"])
-def test_a_subscriber_sees_a_cancel(client, method):
-    path = f"/tasks/{send(client, skill='greet')['id']}"
+@pytest.mark.parametrize(("prefix", "spelled"), [("", "canceled"), ("/v1", "cancelled")])
+def test_a_subscriber_sees_a_cancel_which_0_3_spells_with_two_ls(client, method, prefix, spelled):
+    path = f"{prefix}/tasks/{send(client, skill='greet')['id']}"
     subscription = client.open(f"{path}:subscribe", method=method)
-    assert state(client.post(f"{path}:cancel").json) == "canceled"
+    assert state(client.post(f"{path}:cancel").json) == spelled
     states = [state(unwrap(event)) for event in events_of(subscription)]
-    assert states == ["input-required", "canceled"]
+    assert states == ["input-required", spelled]
 
 
 def test_an_error_in_mid_stream_is_an_event_named_error(lab_client):
