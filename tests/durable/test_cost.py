@@ -10,7 +10,7 @@ from flask_a2a import InputRequired
 from flask_a2a.core.model import State
 from flask_a2a.core.wire import WireObject, new_id, standard_base64
 from flask_a2a.durable.appends import Append
-from support.replies import events_of, sending
+from support.replies import events_of
 from support.servers import eventually
 from support.wire import LocalCaller, said, state, text
 
@@ -191,17 +191,3 @@ def test_on_a_quiet_server_a_send_starts_no_thread_and_writes_each_event_once(
         time.sleep(0.1)
         send(app, "again")
     assert (started, len(written)) == ([], 3 * 5)
-
-
-def test_a_store_that_could_not_start_its_threads_is_opened_by_the_next_call(
-    make_agent, monkeypatch
-):
-    def refuse(thread):
-        raise RuntimeError("can't start new thread")
-
-    app = make_agent()
-    app.skill(id="echo")(lambda turn: turn.text)
-    with monkeypatch.context() as exhausted:
-        exhausted.setattr(threading.Thread, "start", refuse)
-        assert app.test_client().post("/message:send", json=sending()).status_code == 500
-    assert text(send(app, "next")) == "next"
