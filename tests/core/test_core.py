@@ -147,9 +147,8 @@ def test_a_task_that_gets_no_thread_fails_and_the_next_works(client, caller, mon
     rpc(client, "GetTask", {"id": "opens the store"})
     with monkeypatch.context() as exhausted:
         exhausted.setattr(threading.Thread, "start", refuse)
-        assert {state(caller.send("hi")) for _ in range(101)} == {
-            "failed"
-        }  # More than it has slots.
+        tasks = [caller.send("hi") for _ in range(101)]  # More than it has slots.
+        assert {state(task) for task in tasks} == {"failed"}
     assert text(caller.send("hi")) == "Echo: hi"
 
 
