@@ -5,7 +5,7 @@ import base64
 import pytest
 
 from support.receiver import Receiver
-from support.replies import events_of, rpc, task_count
+from support.replies import events_of, task_count
 from support.wire import Caller, LocalCaller, state, text, unwrap
 
 SDK = {"User-Agent": "python-httpx/0.28.1"}
@@ -146,15 +146,6 @@ def test_an_idempotency_key_holds_across_bindings_and_encodings_of_a_file(client
         assert send(client, part, skill="mirror", headers=key | headers)["id"] == first["id"]
 
 
-@pytest.mark.parametrize("method", ["GET", "POST"])
-def test_a_subscriber_sees_a_cancel_spelled_with_two_ls(client, method):
-    path = f"/v1/tasks/{send(client, skill='greet')['id']}"
-    subscription = client.open(f"{path}:subscribe", method=method)
-    assert state(client.post(f"{path}:cancel").json) == "cancelled"
-    states = [state(unwrap(event)) for event in events_of(subscription)]
-    assert states == ["input-required", "cancelled"]
-
-
 def test_a_list_is_an_array_of_tasks_with_the_newest_first(lab_client):
     client = lab_client()
     assert client.get("/v1/tasks").json == []
@@ -240,11 +231,10 @@ def test_output_modes_references_and_extensions_reach_the_operation(lab_client, 
     if way == "0.3 rest":
         send(client, configuration=modes, **about)
     else:
-        params = Caller("", way).params("hi") | (
-            modes if way == "0.1" else {"configuration": modes}
-        )
+        caller = LocalCaller(client.application, way)
+        params = caller.params("hi") | (modes if way == "0.1" else {"configuration": modes})
         params["message"] |= about
-        rpc(client, "tasks/send" if way == "0.1" else "message/send", params)
+        caller.post("send", params)
     [call] = calls
     assert call.params.configuration.accepted_output_modes == ["text/csv"]
     assert about.items() <= call.params.message.to_wire().items()

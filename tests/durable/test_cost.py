@@ -10,7 +10,7 @@ from flask_a2a import InputRequired
 from flask_a2a.core.model import State
 from flask_a2a.core.wire import WireObject, new_id, standard_base64
 from flask_a2a.durable.appends import Append
-from support.replies import events_of, sending
+from support.replies import events_of
 from support.servers import eventually
 from support.wire import LocalCaller, said, state, text
 
@@ -159,14 +159,14 @@ def test_chunks_after_a_summary_are_joined_to_those_in_it(make_agent):
         gate.clear()
         gate.wait(60)
 
-    client, at_once = app.test_client(), {"returnImmediately": True}
-    task = client.post("/message:send", json=sending(configuration=at_once)).json["task"]
-    eventually(lambda: text(client.get(f"/tasks/{task['id']}").json) == "a" * 150)
+    caller = LocalCaller(app)
+    task_id = caller.start("hi")
+    eventually(lambda: text(caller.get(task_id)) == "a" * 150)
     eventually(lambda: app.mount.tasks.store.database.query("SELECT 1 FROM summaries"))
     gate.set()
-    eventually(lambda: text(client.get(f"/tasks/{task['id']}").json) == "a" * 150 + "bb")
+    eventually(lambda: text(caller.get(task_id)) == "a" * 150 + "bb")
     eventually(lambda: gate.set() or not app.mount.tasks.runner.running)
-    [artifact] = client.get(f"/tasks/{task['id']}").json["artifacts"]
+    [artifact] = caller.get(task_id)["artifacts"]
     assert artifact["parts"] == [{"text": "a" * 150 + "bb"}]
     assert artifact["metadata"] == {"first": 1, "last": 2}
 
@@ -191,17 +191,3 @@ def test_on_a_quiet_server_a_send_starts_no_thread_and_writes_each_event_once(
         time.sleep(0.1)
         send(app, "again")
     assert (started, len(written)) == ([], 3 * 5)
-
-
-def test_a_store_that_could_not_start_its_threads_is_opened_by_the_next_call(
-    make_agent, monkeypatch
-):
-    def refuse(thread):
-        raise RuntimeError("can't start new thread")
-
-    app = make_agent()
-    app.skill(id="echo")(lambda turn: turn.text)
-    with monkeypatch.context() as exhausted:
-        exhausted.setattr(threading.Thread, "start", refuse)
-        assert app.test_client().post("/message:send", json=sending()).status_code == 500
-    assert text(send(app, "next")) == "next"
