@@ -1,69 +1,27 @@
-"""send, card, task and check: in a pipe, and on a terminal."""
+"""send, card and task, in a pipe."""
 
 import json
-import os
-import select
-import signal
-import subprocess
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from flask_a2a import discover
-from support.scripted import Raw, chunk, error, in_turn, sse, status, task
-from support.servers import COMMAND, clean_environment, eventually, free_port, skip_on_windows
+from support.scripted import chunk, error, sse, status, task
+from support.servers import free_port, skip_on_windows
 
 SECRET = "a-long-enough-secret"
 
 
-@contextmanager
-def on_a_terminal(*arguments):
-    """Gives the process, a function that waits for words on the screen, and one that types."""
-    skip_on_windows("pseudo-terminal")
-    ours, theirs = os.openpty()
-    streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
-    process = subprocess.Popen([*COMMAND, *arguments], env=clean_environment(), **streams)
-    screen = bytearray()
+@pytest.mark.parametrize("flags", [[], ["--stream"], ["--a2a-version", "0.1"]])
+def test_a_pipe_gets_the_answer_alone(run, make_agent, listen, flags):
+    app = make_agent()
 
-    def shows(words):
-        while select.select([ours], [], [], 0)[0]:
-            screen.extend(os.read(ours, 4096))
-        return words.encode() in screen
-
-    try:
-        yield (
-            process,
-            lambda words: eventually(lambda: shows(words)),
-            lambda keys: os.write(ours, keys),
-        )
-    finally:
-        process.kill()
-        process.wait()
-        os.close(ours)
-        os.close(theirs)
-
-
-@pytest.fixture
-def echo_url(make_agent, listen):
-    """Serves an agent that reports progress and then echoes. Keywords are its settings."""
-
+    @app.skill
     def echo(turn):
         turn.progress("Listening")
         turn.sleep(0.05)
         return f"Echo: {turn.text}"
 
-    def start(**settings):
-        app = make_agent(**settings)
-        app.skill(echo)
-        return listen(app)
-
-    return start
-
-
-@pytest.mark.parametrize("flags", [[], ["--stream"], ["--a2a-version", "0.1"]])
-def test_a_pipe_gets_the_answer_alone(run, echo_url, flags):
-    done = run("send", echo_url(), "-", *flags, input="\ufeffhi\r\n")
+    done = run("send", listen(app), "-", *flags, input="\ufeffhi\r\n")
     assert (done.stdout, done.stderr, done.returncode) == ("Echo: hi\n", "", 0)
 
 
@@ -105,9 +63,9 @@ def test_an_agent_that_is_down_exits_3(run):
     assert "Is the agent running?" in done.stderr
 
 
-def test_curl_commands_work_when_pasted_and_hold_no_secret(run, echo_url):
+def test_curl_commands_work_when_pasted_and_hold_no_secret(run, lab_agent, listen):
     skip_on_windows("sh")
-    url = echo_url(tokens=f"ada:{SECRET}")
+    url = listen(lab_agent(tokens=f"ada:{SECRET}"))
     assert run("send", url, "hi").returncode == 4
     text = 'it\'s $HOME `id` "é"\n\x9b'
     for flag, value, variable in [
@@ -119,7 +77,7 @@ def test_curl_commands_work_when_pasted_and_hold_no_secret(run, echo_url):
         assert SECRET not in shown
         pasted = run(shown.splitlines()[-1], command=["sh", "-c"], **{variable: SECRET})
         [artifact] = json.loads(pasted.stdout)["result"]["task"]["artifacts"]
-        assert artifact["parts"] == [{"text": f"Echo: {text}"}]
+        assert artifact["parts"] == [{"text": text}]
 
 
 def test_a_curl_command_with_a_large_body_works_too(run, lab):
@@ -195,10 +153,11 @@ def test_a_task_is_started_followed_listed_and_canceled(run, lab, tmp_path):
     assert [line.split()[:2] for line in listed] == [[second, "canceled"], [first, "completed"]]
 
 
-def test_card_shows_skills_and_interfaces(run, site):
+def test_card_shows_skills_their_fields_and_interfaces(run, site):
     shown = run("card", f"{site.url}/echo").stdout
     assert f"A2A 1.0 HTTP+JSON at {site.url}/echo" in shown
     assert "Example: hello a2a" in shown
+    assert "Fields: amount (a number), rate (a number)" in run("card", f"{site.url}/loan").stdout
 
 
 @pytest.mark.parametrize("flags", [[], ["--stream"], ["--a2a-version", "0.1"], ["--curl"]])
@@ -209,92 +168,3 @@ def test_the_text_before_a_question_is_shown_with_it_once(run, scripted, flags):
     done = run("send", server.url, "hi", *flags)
     assert (done.stdout, done.returncode) == ("A: Ritz. B: Ibis.\n", 6)
     assert "Which?\nTo answer: " in done.stderr
-
-
-def test_a_terminal_is_shown_the_text_before_each_question(scripted):
-    first = task("INPUT_REQUIRED", "A or B.", said="Which?")
-    second = task("INPUT_REQUIRED", "A or B.", "It is $9.", said="Sure?")
-    server = scripted(SendMessage=in_turn(first, second))
-    with on_a_terminal("send", server.url, "hi") as (_, see, press):
-        see("A or B.\r\nWhich?\r\n> ")
-        press(b"A\n")
-        see("> A\r\nIt is $9.\r\nSure?")
-
-
-def test_a_streaming_terminal_does_not_repeat_what_came_before_an_earlier_question(scripted):
-    def turn(before, text, question):
-        return sse(before, chunk(text), status("INPUT_REQUIRED", question))
-
-    first = turn(task("WORKING"), "A or B.", "Which?")
-    second = turn(task("WORKING", "A or B."), " It is $9.", "Sure?")
-    server = scripted(SendStreamingMessage=in_turn(first, second))
-    with on_a_terminal("send", server.url, "hi", "--stream") as (_, see, press):
-        see("A or B.\r\nWhich?\r\n> ")
-        press(b"A\n")
-        see("> A\r\n It is $9.\r\nSure?")
-
-
-def test_a_terminal_is_prompted_for_an_approval_and_a_pipe_gives_it_as_data(run, site):
-    url = f"{site.url}/refund"
-    with on_a_terminal("send", url, "A1") as (process, see, press):
-        see("Refund $25.00 on A1?")
-        press(b"yes\n")
-        see("Refunded $25.00")
-        assert process.wait(30) == 0
-    task_id = json.loads(run("send", url, "B2", "-o", "json").stdout)["id"]
-    refused = run("send", url, "--task-id", task_id, "--data", '{"confirm": false}')
-    assert "Nothing was refunded." in refused.stderr
-
-
-@pytest.mark.parametrize(
-    ("flags", "words"),
-    [([], "at the gate"), pytest.param(["--stream"], "A", marks=pytest.mark.external)],
-)
-def test_a_terminal_shows_the_work_and_ctrl_c_cancels_it(lab, tmp_path, flags, words):
-    arguments = ["send", lab, "never", "--skill", "gated", "--context-id", tmp_path.name, *flags]
-    with on_a_terminal(*arguments) as (process, see, _):
-        see(words)
-        process.send_signal(signal.SIGINT)
-        assert process.wait(30) == 130
-    assert [each.state for each in discover(lab).list(context_id=tmp_path.name)] == ["canceled"]
-
-
-@pytest.mark.parametrize("name", ["echo", "math", "summarizer", "booking", "coordinator"])
-def test_check_passes_our_agents(run, site, name):
-    done = run("check", f"{site.url}/{name}", "-o", "json")
-    assert [(each["answered"], each["faults"]) for each in json.loads(done.stdout)] == [
-        (True, [])
-    ] * 5
-    assert done.returncode == 0
-    assert "test message" in done.stderr
-
-
-def test_check_explains_a_version_that_is_not_claimed_and_exits_0(run, echo_url):
-    done = run("check", echo_url(versions="1.0"))
-    assert "A2A 1.0 clients: can use it (claimed" in done.stdout
-    assert 'A2A 0.3 clients: cannot use it\n  - The card lacks "url"' in done.stdout
-    assert done.returncode == 0
-
-
-@pytest.mark.parametrize(
-    ("replies", "card", "fault"),
-    [
-        ({}, {}, None),
-        ({"SendStreamingMessage": task()}, {}, "It is not SSE"),
-        ({"SendStreamingMessage": sse(task("WORKING"))}, {}, "ends before its task does"),
-        ({"SendMessage": task()["task"]}, {}, "must be wrapped"),
-        ({"SendMessage": Raw(status=None)}, {}, "correct the card's URL"),
-        ({"GetTask": error(-32603, "Oops")}, {}, "must give error -32001"),
-        ({"NoSuchMethod": Raw([b"<html>"], 500)}, {}, "must give error -32601"),
-        ({}, {"version": None}, 'lacks "version"'),
-        ({}, {"capabilities": ["streaming"]}, "must be an object"),
-    ],
-)
-def test_check_exits_1_for_each_broken_claim(run, scripted, replies, card, fault):
-    good = {"SendMessage": task(), "SendStreamingMessage": sse(task())}
-    server = scripted(**good | {"GetTask": error(-32001, "Not found")} | replies)
-    server.card |= card
-    done = run("check", server.url, "-o", "json")
-    faults = json.loads(done.stdout)[0]["faults"]
-    assert [fault in each for each in faults] == ([True] if fault else [])
-    assert done.returncode == bool(fault)

@@ -27,6 +27,21 @@ def both_ways(scripted, *events, **replies):
 @pytest.mark.parametrize(
     "result",
     [
+        task("COMPLETED", "y", "es", said="Done"),
+        task(said="yes"),
+        task(history=[message("old"), message("hi") | {"role": "ROLE_USER"}, message("yes")]),
+        {"message": message("yes")},
+    ],
+    ids=["artifact", "status", "history", "bare message"],
+)
+def test_the_answer_is_found_wherever_it_is(scripted, result):
+    agent = discover(scripted(SendMessage=result, SendStreamingMessage=sse(result)).url)
+    assert agent.send("hi").text == streamed(agent) == "yes"
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
         {"task": DONE | {"status": {"state": 3}}},
         {"task": None, "message": message("yes") | {"role": 2, "taskId": None}},
         {"task": DONE | {"history": None, "contextId": None}, "message": None},

@@ -1,4 +1,4 @@
-"""`discover(auth=…)`, with a real OAuth library, a token endpoint and an agent that checks."""
+"""Credentials: where they go and where they never do. `auth=` is tried with real OAuth."""
 
 import gc
 import secrets
@@ -11,7 +11,7 @@ from flask import Flask, request
 from requests_oauth2client import BearerToken, OAuth2Client, OAuth2ClientCredentialsAuth
 
 from flask_a2a import InputRequired, RemoteError, Team, Unauthorized, Unreachable, discover
-from support.scripted import Raw, error, in_turn, task
+from support.scripted import CARD_PATH, Raw, error, in_turn, task
 from support.servers import eventually, free_port
 
 SECRET = "the-clients-secret"
@@ -87,15 +87,6 @@ def test_a_cancel_that_is_passed_on_gets_a_fresh_token(hotel, agent_of):
     parent.cancel(asked)
     child = discover(hotel.url, auth=hotel.auth())
     eventually(lambda: child.list(state="canceled"))
-
-
-def test_a_redirect_to_another_origin_gets_no_token(hotel, scripted):
-    other = scripted()
-    first = scripted(SendMessage=Raw(status=307, headers={"Location": other.url}))
-    with pytest.raises(Unauthorized, match="another origin"):
-        discover(first.url, auth=hotel.auth()).send("hi")
-    assert first.headers[-1]["Authorization"].removeprefix("Bearer ") in hotel.valid
-    assert other.asked == []
 
 
 def test_a_message_that_is_sent_again_has_the_token(hotel, scripted):
@@ -182,3 +173,51 @@ def test_an_auth_beside_a_bearer_or_of_another_type_is_refused(scripted, options
     with pytest.raises(ValueError, match="either a token as bearer, or an auth object"):
         discover((server := scripted()).url, **options)
     assert server.asked == []
+
+
+def test_credentials_are_sent_and_netrc_does_not_replace_them(
+    lab_agent, listen, tmp_path, monkeypatch
+):
+    url = listen(lab_agent(tokens="ada:a-long-enough-secret"))
+    (tmp_path / "netrc").write_text("default login someone password else")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    for kind in "bearer", "api_key":
+        assert discover(url, **{kind: "a-long-enough-secret\n"}).send("hi").text == "hi"
+    with pytest.raises(Unauthorized):
+        discover(url, bearer="wrong").send("hi")
+
+
+def test_an_api_key_goes_in_the_header_that_the_card_names(scripted):
+    server = scripted(SendMessage=task())
+    scheme = {"apiKeySecurityScheme": {"location": "header", "name": "Their-Key"}}
+    server.card["securitySchemes"] = {"key": scheme}
+    discover(server.url, api_key="s").send("hi")
+    assert server.headers[-1]["Their-Key"] == "s"
+
+
+@pytest.mark.parametrize(
+    "secret", [{"bearer": "s"}, {"api_key": "s"}, {"headers": {"Key": "s"}}, {"auth": ("a", "s")}]
+)
+@pytest.mark.parametrize("pointer", ["card", "card redirect", "call redirect"])
+def test_credentials_never_go_to_another_origin(scripted, secret, pointer):
+    first, other = scripted(), scripted(SendMessage=task("COMPLETED", "yes"))
+    first.replies |= {
+        "card": {CARD_PATH: other.card},
+        "card redirect": {CARD_PATH: Raw(status=302, headers={"Location": other.url + CARD_PATH})},
+        "call redirect": {"SendMessage": Raw(status=307, headers={"Location": other.url})},
+    }[pointer]
+    with pytest.raises(Unauthorized, match=f"another origin.*{other.url}"):
+        discover(first.url, **secret).send("hi")
+    assert other.asked == []
+    assert any(first.headers[-1][name] for name in ("Authorization", "X-API-Key", "Key"))
+    assert discover(first.url).send("hi").text == "yes"
+
+
+@pytest.mark.parametrize("reply", [error(-32000, "Bad key s3cret."), {"s3cret": 1}])
+def test_an_error_holds_no_credentials_and_no_query(scripted, reply):
+    server = scripted(SendMessage=reply)
+    with pytest.raises(RemoteError, match="…") as raised:
+        discover(server.url, bearer="s3cret").send("hi")
+    with pytest.raises(RemoteError, match="/nobody") as not_found:
+        discover(f"{server.url}/nobody?key=s3cret")
+    assert "s3cret" not in repr(raised.value) + repr(not_found.value)

@@ -16,7 +16,6 @@ from flask_a2a import (
     TaskError,
     Team,
     TimedOut,
-    Unauthorized,
     discover,
 )
 
@@ -24,27 +23,6 @@ from flask_a2a import (
 @pytest.fixture
 def agent(lab, way):
     return discover(lab, **way)
-
-
-@pytest.mark.parametrize(
-    "address",
-    [
-        "http://127.0.0.1:{}/echo",
-        "http://127.0.0.1:{}/echo/",
-        "http://127.0.0.1:{}/echo/.well-known/agent-card.json",
-        "http://127.0.0.1:{}/echo/.well-known/agent.json",
-        "localhost:{}/echo",
-        " HTTP://localhost:{}/echo#top\n",
-    ],
-)
-def test_an_address_as_people_type_it_finds_the_card(site, address):
-    agent = discover(address.format(site.url.rpartition(":")[2]))
-    assert agent.send("hi").text == "Echo: hi"
-
-
-def test_the_root_of_several_agents_names_their_urls(site):
-    with pytest.raises(RemoteError, match=f"{site.url}/echo"):
-        discover(site.url)
 
 
 def test_text_data_and_files_come_back_equal(agent, tmp_path):
@@ -69,11 +47,6 @@ def test_a_file_of_no_known_type_goes_as_text_if_it_is_text(
     (tmp_path / name).write_bytes(content)
     [file] = discover(lab).send("hi", files=[name], skill="mirror").files
     assert (file.content, file.media_type) == (content, media_type)
-
-
-def test_an_unknown_binding_is_refused_with_the_known_ones(lab):
-    with pytest.raises(A2AError, match=r"JSONRPC or HTTP\+JSON"):
-        discover(lab, binding="rest")
 
 
 def test_a_stream_gives_each_chunk_once(agent):
@@ -164,18 +137,6 @@ def test_a_timeout_says_so_and_names_the_task(agent):
         list(agent.stream("never", skill="gated", timeout=3))
     assert raised.value.task_id in str(raised.value)
     assert agent.cancel(raised.value.task_id).state == "canceled"
-
-
-def test_credentials_are_sent_and_netrc_does_not_replace_them(
-    lab_agent, listen, tmp_path, monkeypatch
-):
-    url = listen(lab_agent(tokens="ada:a-long-enough-secret"))
-    (tmp_path / "netrc").write_text("default login someone password else")
-    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
-    for kind in "bearer", "api_key":
-        assert discover(url, **{kind: "a-long-enough-secret\n"}).send("hi").text == "hi"
-    with pytest.raises(Unauthorized):
-        discover(url, bearer="wrong").send("hi")
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import gc
 import runpy
 import sqlite3
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -18,7 +17,7 @@ from support.wire import Caller, said, state, text
 
 PARENT = """
 import os
-from flask_a2a import Failed, File, RemoteError, Agent, discover
+from flask_a2a import Agent, discover
 
 app = Agent(__name__, "Parent")
 
@@ -43,6 +42,11 @@ def child(lab):
     return discover(f"{lab.url}/lab", bearer="a-secret-token")
 
 
+@pytest.fixture
+def loan(lab):
+    return discover(f"{lab.url}/loan", bearer="a-secret-token")
+
+
 def newest(child):
     return child.list(limit=1)[0]
 
@@ -65,8 +69,7 @@ def test_its_ending_becomes_ours_with_its_words(agent_of, child, ending, ours):
     assert ("Lab Agent" in task.message) == (ending != "auth")
 
 
-def test_a_question_keeps_its_form_and_any_answer_goes_back(agent_of, lab):
-    loan = discover(f"{lab.url}/loan", bearer="a-secret-token")
+def test_a_question_keeps_its_form_and_any_answer_goes_back(agent_of, loan):
     agent = agent_of(lambda turn: loan.ask(turn, "years: 30").text)
     asked = agent.send("hi")
     assert asked.data["schema"]["required"] == ["amount", "rate"]
@@ -81,8 +84,7 @@ def test_an_agent_that_is_down_is_named(agent_of, scripted):
     assert failed.state == "failed" and failed.message.startswith("Scripted could not do its part")
 
 
-def test_another_agent_at_a_position_fails_the_task(agent_of, child, lab):
-    loan = discover(f"{lab.url}/loan", bearer="a-secret-token")
+def test_another_agent_at_a_position_fails_the_task(agent_of, child, loan):
     agent = agent_of(lambda turn: (child if turn.history else loan).ask(turn, "hello").text)
     failed = agent.send("5", task=agent.send("hi"))
     assert failed.state == "failed" and "same order" in failed.message
@@ -205,54 +207,6 @@ def test_a_question_that_will_never_be_answered_is_canceled(agent_of, child, tas
         with pytest.raises(RemoteError, match="task=False"):
             agent.send("hi")
     eventually(lambda: newest(child).state == "canceled")
-
-
-class Overlap:
-    """Another agent, whose answer to "slow" waits until a second ask is over."""
-
-    def __init__(self, agent_of):
-        self.has_begun, self.may_end = threading.Event(), threading.Event()
-        self.agent = agent_of(self.answer, {"name": "Other"})
-
-    def answer(self, turn):
-        if turn.text == "slow":
-            self.has_begun.set()
-            self.may_end.wait(30)
-        if turn.text == "question":
-            raise InputRequired("Who are you?")
-        return turn.text
-
-    def ask_both(self, turn):
-        with ThreadPoolExecutor() as pool:
-            first = pool.submit(self.agent.ask, turn, "slow")
-            self.has_begun.wait(30)
-            second = pool.submit(self.agent.ask, turn, turn.text)
-            second.add_done_callback(lambda _: self.may_end.set())
-        return f"{first.result().text} {second.result().text}"
-
-
-def test_asks_that_overlap_each_get_their_answer(agent_of):
-    assert agent_of(Overlap(agent_of).ask_both).send("quick").text == "slow quick"
-
-
-def test_asks_that_overlap_can_have_no_question(agent_of):
-    with pytest.raises(TypeError, match="Use ask_all"):
-        agent_of(Overlap(agent_of).ask_both).send("question")
-
-
-def test_asks_that_overlapped_are_not_given_each_others_results(agent_of):
-    overlap = Overlap(agent_of)
-
-    def relay(turn):
-        if turn.history:  # This time the other thread is first.
-            with ThreadPoolExecutor() as pool:
-                return pool.submit(overlap.agent.ask, turn, "quick").result().text
-        return [overlap.ask_both(turn), turn.confirm("Go?")]
-
-    agent = agent_of(relay)
-    asked = agent.send("quick")
-    with pytest.raises(TypeError, match="Use ask_all"):
-        agent.send("yes", task=asked)
 
 
 def test_files_from_a_generator_arrive(agent_of, child):

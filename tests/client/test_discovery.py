@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from flask_a2a import RemoteError, Unauthorized, Unreachable, discover
+from flask_a2a import A2AError, RemoteError, Unauthorized, Unreachable, discover
 from support.scripted import CARD_PATH, Raw, error, sse, streamed, task
 from support.servers import free_port
 
@@ -34,6 +34,39 @@ def with_schemas(server, params):
     extensions = [{"uri": "urn:other"}, {"uri": "urn:flask-a2a:skill-schemas:1", "params": params}]
     server.card["capabilities"]["extensions"] = extensions
     return server
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "http://127.0.0.1:{}/echo",
+        "http://127.0.0.1:{}/echo/",
+        "http://127.0.0.1:{}/echo/.well-known/agent-card.json",
+        "http://127.0.0.1:{}/echo/.well-known/agent.json",
+        "localhost:{}/echo",
+        " HTTP://localhost:{}/echo#top\n",
+    ],
+)
+def test_an_address_as_people_type_it_finds_the_card(site, address):
+    agent = discover(address.format(site.url.rpartition(":")[2]))
+    assert agent.send("hi").text == "Echo: hi"
+
+
+def test_the_root_of_several_agents_names_their_urls(site):
+    with pytest.raises(RemoteError, match=f"{site.url}/echo"):
+        discover(site.url)
+
+
+def test_an_unknown_binding_is_refused_with_the_known_ones(lab):
+    with pytest.raises(A2AError, match=r"JSONRPC or HTTP\+JSON"):
+        discover(lab, binding="rest")
+
+
+def test_the_new_card_name_is_tried_before_the_old(scripted):
+    server = scripted()
+    server.replies = {"/.well-known/agent.json": server.card}
+    assert discover(server.url).name == "Scripted"
+    assert server.asked == [CARD_PATH, "/.well-known/agent.json"]
 
 
 @pytest.mark.parametrize("served", ["1.0", "0.3"])
@@ -72,6 +105,35 @@ def test_a_wrong_address_fails_at_once(scripted):
         with pytest.raises(Unreachable):
             discover(url)
     assert time.monotonic() - started < 10
+
+
+@pytest.mark.parametrize("url", ["ws://127.0.0.1:1", "http://127.0.0.1:${PORT}", "//["])
+def test_a_bad_address_in_the_card_is_the_agents_fault(scripted, url):
+    server = scripted()
+    server.card["supportedInterfaces"][0]["url"] = url
+    with pytest.raises(RemoteError, match="agent gave an address that cannot be called"):
+        discover(server.url).send("hi")
+
+
+def test_a_dead_address_is_traced_to_the_card(scripted):
+    server, dead = scripted(), f"http://127.0.0.1:{free_port()}"
+    server.card["supportedInterfaces"][0]["url"] = dead
+    with pytest.raises(Unreachable, match=f"{dead}.*in the card from {server.url}"):
+        discover(server.url).send("hi")
+
+
+def test_a_card_with_no_url_and_a_list_of_capabilities_is_usable(scripted):
+    artifacts = [{"parts": [{"type": "text", "text": "yes"}]}]
+    done = {"id": "1", "status": {"state": "completed"}, "artifacts": artifacts}
+    card = {"name": "Loose", "capabilities": ["streaming"], "skills": [{"id": "a", "examples": 1}]}
+    server = scripted(**{CARD_PATH: card, "tasks/send": done})
+    assert streamed(discover(server.url)) == "yes"
+
+
+def test_a_tenant_that_is_no_string_is_left_out(scripted):
+    server = scripted(SendMessage=task("COMPLETED", "yes"))
+    server.card["supportedInterfaces"][0]["tenant"] = {"id": 1}
+    assert discover(server.url).send("hi").text == "yes"
 
 
 def test_a_card_in_snake_case_is_read(scripted):
@@ -125,7 +187,3 @@ def test_a_refusal_in_the_manner_of_1_0_names_no_other_version(lab):
 def test_a_skill_has_the_schemas_that_the_card_gives_it(scripted, params, schemas):
     [skill] = discover(with_schemas(scripted(), params).url).skills
     assert (skill.input_schema, skill.output_schema) == schemas
-
-
-def test_the_card_command_shows_a_typed_skills_fields(run, site):
-    assert "Fields: amount (a number), rate (a number)" in run("card", f"{site.url}/loan").stdout

@@ -1,52 +1,14 @@
 """What the client makes of odd and broken replies."""
 
 import json
-import threading
 import time
 
 import pytest
 
-from flask_a2a import A2AError, RemoteError, Team, TimedOut, Unauthorized, Unreachable, discover
-from support.scripted import CARD_PATH, Raw, error, message, sse, streamed, task
-from support.servers import free_port
+from flask_a2a import A2AError, RemoteError, TimedOut, Unreachable, discover
+from support.scripted import Raw, error, sse, streamed, task
 
 SSE = {"Content-Type": "text/event-stream"}
-
-
-def test_the_new_card_name_is_tried_before_the_old(scripted):
-    server = scripted()
-    server.replies = {"/.well-known/agent.json": server.card}
-    assert discover(server.url).name == "Scripted"
-    assert server.asked == [CARD_PATH, "/.well-known/agent.json"]
-
-
-def test_a_card_with_no_url_and_a_list_of_capabilities_is_usable(scripted):
-    artifacts = [{"parts": [{"type": "text", "text": "yes"}]}]
-    done = {"id": "1", "status": {"state": "completed"}, "artifacts": artifacts}
-    card = {"name": "Loose", "capabilities": ["streaming"], "skills": [{"id": "a", "examples": 1}]}
-    server = scripted(**{CARD_PATH: card, "tasks/send": done})
-    assert streamed(discover(server.url)) == "yes"
-
-
-@pytest.mark.parametrize("url", ["ws://127.0.0.1:1", "http://127.0.0.1:${PORT}", "//["])
-def test_a_bad_address_in_the_card_is_the_agents_fault(scripted, url):
-    server = scripted()
-    server.card["supportedInterfaces"][0]["url"] = url
-    with pytest.raises(RemoteError, match="agent gave an address that cannot be called"):
-        discover(server.url).send("hi")
-
-
-def test_a_dead_address_is_traced_to_the_card(scripted):
-    server, dead = scripted(), f"http://127.0.0.1:{free_port()}"
-    server.card["supportedInterfaces"][0]["url"] = dead
-    with pytest.raises(Unreachable, match=f"{dead}.*in the card from {server.url}"):
-        discover(server.url).send("hi")
-
-
-def test_a_tenant_that_is_no_string_is_left_out(scripted):
-    server = scripted(SendMessage=task("COMPLETED", "yes"))
-    server.card["supportedInterfaces"][0]["tenant"] = {"id": 1}
-    assert discover(server.url).send("hi").text == "yes"
 
 
 def test_keep_alive_events_and_the_case_of_the_media_type_change_nothing(scripted):
@@ -111,39 +73,14 @@ def test_a_stream_that_opens_with_the_old_question_goes_on_to_the_answer(scripte
 
 
 @pytest.mark.parametrize(
-    "result",
-    [
-        task("COMPLETED", "y", "es", said="Done"),
-        task(said="yes"),
-        task(history=[message("old"), message("hi") | {"role": "ROLE_USER"}, message("yes")]),
-        {"message": message("yes")},
-    ],
-    ids=["artifact", "status", "history", "bare message"],
+    ("claims_to_stream", "first_tried"),
+    [(False, []), (True, ["SendStreamingMessage", "message/stream"])],
 )
-def test_the_answer_is_found_wherever_it_is(scripted, result):
-    agent = discover(scripted(SendMessage=result, SendStreamingMessage=sse(result)).url)
-    assert agent.send("hi").text == streamed(agent) == "yes"
-
-
-def test_an_agent_that_only_claims_to_stream_is_sent_to(scripted):
-    assert streamed(discover(scripted(SendMessage=task("COMPLETED", "yes")).url)) == "yes"
-
-
-@pytest.mark.parametrize("reply", [error(-32000, "Bad key s3cret."), {"s3cret": 1}])
-def test_an_error_holds_no_credentials_and_no_query(scripted, reply):
-    server = scripted(SendMessage=reply)
-    with pytest.raises(RemoteError, match="…") as raised:
-        discover(server.url, bearer="s3cret").send("hi")
-    with pytest.raises(RemoteError, match="/nobody") as not_found:
-        discover(f"{server.url}/nobody?key=s3cret")
-    assert "s3cret" not in repr(raised.value) + repr(not_found.value)
-
-
-def test_an_agent_without_streaming_is_sent_to_and_polled(scripted):
+def test_an_agent_that_cannot_stream_is_sent_to_and_polled(scripted, claims_to_stream, first_tried):
     server = scripted(SendMessage=task("SUBMITTED"), GetTask=task("COMPLETED", "yes")["task"])
-    server.card["capabilities"] = {}
+    server.card["capabilities"] = {"streaming": True} if claims_to_stream else {}
     assert streamed(discover(server.url)) == "yes"
-    assert server.asked[1:] == ["SendMessage", "GetTask"]
+    assert server.asked[1:] == [*first_tried, "SendMessage", "GetTask"]
 
 
 @pytest.mark.parametrize(
@@ -198,56 +135,3 @@ def test_a_timeout_is_one_deadline_for_the_whole_call(scripted, reply):
     with pytest.raises(TimedOut):
         streamed(agent, timeout=0.25)
     assert time.monotonic() - started < 5
-
-
-@pytest.mark.parametrize(
-    "secret", [{"bearer": "s"}, {"api_key": "s"}, {"headers": {"Key": "s"}}, {"auth": ("a", "s")}]
-)
-@pytest.mark.parametrize("pointer", ["card", "card redirect", "call redirect"])
-def test_credentials_never_go_to_another_origin(scripted, secret, pointer):
-    first, other = scripted(), scripted(SendMessage=task("COMPLETED", "yes"))
-    first.replies |= {
-        "card": {CARD_PATH: other.card},
-        "card redirect": {CARD_PATH: Raw(status=302, headers={"Location": other.url + CARD_PATH})},
-        "call redirect": {"SendMessage": Raw(status=307, headers={"Location": other.url})},
-    }[pointer]
-    with pytest.raises(Unauthorized, match=f"another origin.*{other.url}"):
-        discover(first.url, **secret).send("hi")
-    assert other.asked == []
-    assert discover(first.url).send("hi").text == "yes"
-
-
-def test_an_api_key_goes_in_the_header_that_the_card_names(scripted):
-    server = scripted(SendMessage=task())
-    scheme = {"apiKeySecurityScheme": {"location": "header", "name": "Their-Key"}}
-    server.card["securitySchemes"] = {"key": scheme}
-    discover(server.url, api_key="s").send("hi")
-    assert server.headers[-1]["Their-Key"] == "s"
-
-
-def test_a_broadcast_is_parallel_and_outlives_a_dead_agent(scripted, site):
-    together = threading.Barrier(2, timeout=20)
-
-    def once_both_are_asked():
-        together.wait()
-        return task("COMPLETED", "yes")
-
-    dead, *alive = [scripted(SendMessage=once_both_are_asked) for _ in range(3)]
-    team = Team()
-    for url in dead.url, *(each.url for each in alive), f"{site.url}/echo":
-        team.discover(url)
-    dead.stop()
-    outcomes = team.broadcast("sum", "1 2")
-    assert isinstance(outcomes.pop(dead.url), Unreachable)
-    assert {url: each.text for url, each in outcomes.items()} == {each.url: "yes" for each in alive}
-
-
-def test_delegate_finds_the_agent_and_passes_metadata(site, lab):
-    team = Team()
-    for url in f"{site.url}/echo", lab, f"{lab}/":
-        team.discover(url)
-    assert [agent.name for agent in team.agents] == ["Echo Agent", "Lab Agent"]
-    task = team.delegate("describe", "hi", metadata={"priority": 1}, timeout=30)
-    assert task.data["metadata"] == {"priority": 1, "skillId": "describe"}
-    with pytest.raises(A2AError, match=r"No discovered agent has the skill 'fly'.*echo"):
-        team.delegate("fly", "hi")

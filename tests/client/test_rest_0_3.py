@@ -1,14 +1,15 @@
 """When the client picks A2A 0.3's HTTP+JSON, and how it reads other servers' replies in it."""
 
+import gc
 import json
 
 import pytest
 
 from flask_a2a import File, RemoteError, discover
-from flask_a2a.client.canceling import address_of, cancel_waiting
 from flask_a2a.client.errors import InvalidCall
 from flask_a2a.client.shapes import reply_faults
 from support.scripted import Raw
+from support.servers import eventually
 
 REST = {"version": "0.3", "binding": "HTTP+JSON"}
 
@@ -61,13 +62,13 @@ def test_a_list_needs_1_0(lab):
         discover(lab, **REST).list()
 
 
-def test_a_waiting_task_is_canceled_from_the_address_that_was_stored(lab):
-    agent = discover(lab, **REST)
-    asked = agent.send("Hello", skill="greet")
-    cancel_waiting(
-        [address_of(agent._channel) | {"agent": "gone", "name": "Lab", "waiting": asked.id}]
-    )
-    assert agent.get(asked).state == "canceled"
+def test_a_waiting_task_is_canceled_from_the_address_that_was_stored(agent_of, lab_agent, listen):
+    url = listen(lab_agent(name="Lab"))
+    parent = agent_of(lambda turn: discover(url, **REST).ask(turn, "Hello", skill="greet").text)
+    asked = parent.send("hi")
+    gc.collect()  # Now the agent that asked is gone, as it is in another process.
+    parent.cancel(asked)
+    eventually(lambda: discover(url).list(state="canceled"))
 
 
 @pytest.mark.parametrize("times", ["once", "Twice"])

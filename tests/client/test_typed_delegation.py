@@ -34,22 +34,17 @@ def test_an_answer_for_another_agent_does_not_replace_a_sole_str(planner):
     assert planner.send("3 nights", task=waiting).text == "Tokyo: 3 nights in Tokyo"
 
 
-def test_an_answer_with_only_the_context_reaches_the_other_agents_task(planner):
+@pytest.mark.parametrize("answer", ["3 nights", "nights: 3"], ids=["words", "a field not given"])
+def test_an_answer_with_only_the_context_reaches_the_other_agents_task(planner, answer):
     waiting = planner.send("city=Tokyo budget=5", skill="by_budget")
-    done = planner.send("3 nights", context_id=waiting.context_id)
-    assert done.text == "Tokyo, 5: 3 nights in Tokyo"
+    done = planner.send(answer, context_id=waiting.context_id)
+    assert done.text == f"Tokyo, 5: {answer} in Tokyo"
     assert planner.get(waiting).state == "canceled" and done.id in planner.get(waiting).message
 
 
 def test_an_answer_for_another_agent_changes_no_field_that_it_names(planner):
     waiting = planner.send("city=Tokyo budget=5", skill="by_budget")
     assert planner.send("budget: 9", task=waiting).text == "Tokyo, 5: budget: 9 in Tokyo"
-
-
-def test_such_an_answer_may_name_a_field_that_was_not_given(planner):
-    waiting = planner.send("city=Tokyo budget=5", skill="by_budget")
-    done = planner.send("nights: 3", context_id=waiting.context_id)
-    assert done.text == "Tokyo, 5: nights: 3 in Tokyo"
 
 
 def test_new_fields_with_only_the_context_are_a_new_request(planner):
