@@ -118,7 +118,7 @@ def test_an_elliptic_key_takes_the_algorithm_of_its_curve(lab_client, issuer, al
     [
         ({"exp": 1}, "expired"),
         ({"aud": "other"}, "Audience"),
-        ({"iss": "them"}, "issuer"),
+        ({"iss": "u"}, "issuer"),  # A part of the right one.
         ({"sub": None}, "sub"),
         ({"sub": ""}, "sub"),
         ({"kid": "new\nline"}, "signing key"),
@@ -128,34 +128,22 @@ def test_an_elliptic_key_takes_the_algorithm_of_its_curve(lab_client, issuer, al
 )
 def test_a_refusal_is_logged_with_its_cause_and_without_the_token(send, caplog, flaw, cause):
     refused = token(**flaw)
-    assert cause not in send(refused).text
+    reply = send(refused)
+    assert reply.status_code == 401
+    assert cause not in reply.text
     [line] = our_log(caplog)
     assert cause in line
     assert "\n" not in line
     assert not any(piece in caplog.text for piece in refused.split("."))
 
 
-def test_a_mistyped_secret_is_logged_as_refused_and_a_right_one_is_not(send, caplog):
-    send("fixed")
-    assert not any("refused" in line for line in our_log(caplog))
-    send("fixxed")
-    assert "A2A_TOKENS" in our_log(caplog)[-1]
-    assert "fixxed" not in caplog.text
-
-
 @pytest.mark.parametrize(
     "flaw",
     [
-        {"exp": 1},
         {"exp": None},
         {"nbf": 2**40},
-        {"iss": "u"},
         {"iss": None},
-        {"aud": "other"},
         {"aud": None},
-        {"sub": None},
-        {"sub": ""},
-        {"kid": "unknown"},
         {"kid": "ES256"},
         {"kid": "EdDSA"},
         {"kid": "HS256"},
@@ -168,8 +156,16 @@ def test_a_mistyped_secret_is_logged_as_refused_and_a_right_one_is_not(send, cap
     ],
     ids=lambda flaw: "-".join(flaw),
 )
-def test_a_flawed_token_is_refused(send, flaw):
+def test_a_token_with_any_other_flaw_is_refused_too(send, flaw):
     assert send(token(**flaw)).status_code == 401
+
+
+def test_a_mistyped_secret_is_logged_as_refused_and_a_right_one_is_not(send, caplog):
+    send("fixed")
+    assert not any("refused" in line for line in our_log(caplog))
+    send("fixxed")
+    assert "A2A_TOKENS" in our_log(caplog)[-1]
+    assert "fixxed" not in caplog.text
 
 
 @pytest.mark.parametrize("text", ["", "a.b.c", "e30.e30.", "W10.W10.", "é.é.é"])

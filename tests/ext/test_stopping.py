@@ -59,6 +59,11 @@ def assert_exits_cleanly(process):
     assert "Traceback" not in process.log
 
 
+def once_working(events):
+    next(event for event in events if state(event) == "working")
+    return events
+
+
 def address_of(caller):
     return "127.0.0.1", urlsplit(caller.url).port
 
@@ -94,8 +99,7 @@ def test_a_task_that_nobody_waits_on_finishes_and_can_still_start_threads(start)
 @under("serve", also=["gevent", "gunicorn", "worker"])
 def test_a_stream_runs_to_its_end_and_a_queued_task_is_left_for_another_process(start):
     caller, process, lab = start(A2A_MAX_CONCURRENT_TASKS=1)
-    events = caller.stream("60")
-    next(event for event in events if state(event) == "working")
+    events = once_working(caller.stream("60"))
     queued = caller.start("0")
     terminate_and_wake(caller, process, lab)
     assert state(list(events)[-1]) == "completed"
@@ -110,8 +114,7 @@ def test_a_stream_runs_to_its_end_and_a_queued_task_is_left_for_another_process(
 @under("serve", also=["gevent", "gunicorn", "gunicorn-preload", "worker"])
 def test_a_task_that_outlasts_the_grace_fails_and_its_stream_says_why(start):
     caller, process, _ = start(A2A_GRACE_SECONDS=0.2, A2A_LEASE_SECONDS=2)
-    events = caller.stream("600")
-    next(event for event in events if state(event) == "working")
+    events = once_working(caller.stream("600"))
     process.process.terminate()
     last = list(events)[-1]
     assert_exits_cleanly(process)
@@ -150,8 +153,7 @@ def test_neither_a_queued_task_nor_a_stalled_upload_takes_the_whole_grace(start)
 def test_under_plain_gunicorn_the_grace_ends_before_the_worker_is_killed(tmp_path, worker):
     flags = ["-k", worker, "--graceful-timeout", "6", "--pythonpath", AGENT.parent]
     with Gunicorn(tmp_path, *flags, f"{AGENT.stem}:app") as server:
-        events = Caller(server.url).stream("600")
-        next(event for event in events if state(event) == "working")
+        events = once_working(Caller(server.url).stream("600"))
         server.process.terminate()
         assert "shut down" in said(list(events)[-1])
         assert_exits_cleanly(server)
@@ -267,24 +269,21 @@ def test_the_port_stays_open_while_a_worker_is_replaced(start):
     assert "Traceback" not in process.log
 
 
-@pytest.mark.external
-def test_ctrl_c_stops_a_worker_without_any_grace(tmp_path):
-    with deploy(
-        "celery", tmp_path, servers=1, workers=1, agent=AGENT, A2A_GRACE_SECONDS=600
-    ) as lab:
-        events = Caller(lab.urls[0]).stream("600")
-        next(event for event in events if state(event) == "working")
-        lab.workers[0].signal_group(signal.SIGINT)
-        assert "shut down" in said(list(events)[-1])
-        lab.workers[0].process.wait(20)
-        assert "Traceback" not in lab.log
+@under(also=["worker"])
+def test_ctrl_c_stops_a_worker_without_any_grace(start):
+    caller, worker, lab = start(A2A_GRACE_SECONDS=600)
+    events = once_working(caller.stream("600"))
+    worker.signal_group(signal.SIGINT)
+    assert "shut down" in said(list(events)[-1])
+    worker.process.wait(20)
+    assert "Traceback" not in lab.log
 
 
-@pytest.mark.external
-def test_a_web_node_sees_out_a_stream_whose_task_runs_on_a_worker(tmp_path):
-    with deploy("celery", tmp_path, servers=1, workers=1, agent=AGENT) as lab:
-        events = Caller(lab.urls[0]).stream("30")  # Longer than an idle node would wait.
-        next(events)
-        lab.servers[0].process.terminate()
-        assert state(list(events)[-1]) == "completed"
-        assert_exits_cleanly(lab.servers[0])
+@under(also=["worker"])
+def test_a_web_node_sees_out_a_stream_whose_task_runs_on_a_worker(start):
+    caller, _, lab = start()
+    events = caller.stream("30")  # Longer than an idle node would wait.
+    next(events)
+    lab.servers[0].process.terminate()
+    assert state(list(events)[-1]) == "completed"
+    assert_exits_cleanly(lab.servers[0])

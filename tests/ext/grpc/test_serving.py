@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -224,11 +223,9 @@ def test_the_client_in_the_docs_works(serve, tmp_path):
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "Echo: hello\n"
 
 
-def test_a_taken_port_is_named(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = taken.getsockname()[1]
-        said = refusal(tmp_path, "--grpc-port", port)
-    assert f"Port {port} is already in use" in said and "another --grpc-port" in said
+def test_a_taken_port_is_named(tmp_path, taken_port):
+    said = refusal(tmp_path, "--grpc-port", taken_port)
+    assert f"Port {taken_port} is already in use" in said and "another --grpc-port" in said
 
 
 def test_any_free_port_is_picked_by_the_bridge_so_that_nothing_can_take_it_first(serve, tmp_path):
