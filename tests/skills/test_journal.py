@@ -211,14 +211,15 @@ def test_without_a_task_a_step_runs_and_the_rest_is_refused(agent_of, make_agent
 
 @pytest.mark.parametrize("way", ["crash", "timeout"])
 def test_an_exception_or_a_timeout_is_not_resumed(make_agent, done, way):
-    app = make_agent(task_timeout=0.3)
+    app, may_return = make_agent(task_timeout=0.3), Event()
 
     @app.skill(resume=True)
     def skill(turn):
         done.append(1)
-        return Event().wait(2) if way == "timeout" else 1 / 0
+        return str(may_return.wait(20)) if way == "timeout" else 1 / 0
 
     task = LocalCaller(app).send("hi")
+    may_return.set()
     assert (state(task), done) == ("failed", [1])
 
 
