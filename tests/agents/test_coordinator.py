@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from flask_a2a import discover
 from support.bundled import bundled
 from support.properties import seeded
-from support.scripted import task
+from support.scripted import calls_under_way, task
 from support.servers import eventually, free_port
 
 
@@ -119,10 +119,14 @@ def test_both_jobs_run_at_once_and_a_cancel_reaches_both(scripted, leading):
     team = [scripted(SendMessage=task("WORKING"), GetTask=task("WORKING")) for _ in range(2)]
     team[0].card["skills"][0]["id"] = "summarize"
     agent = leading(*(each.url for each in team))
+    earlier_calls = calls_under_way()
     started = agent.send("Taxi: $5", wait=False)
     eventually(lambda: all("GetTask" in each.asked for each in team))
     agent.cancel(started)
     eventually(lambda: all("CancelTask" in each.asked for each in team))
+    for each in team:
+        each.replies["GetTask"] = task("CANCELED")
+    eventually(lambda: calls_under_way() <= earlier_calls)
 
 
 def test_the_agent_that_failed_is_named(scripted, leading, site):

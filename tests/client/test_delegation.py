@@ -254,9 +254,11 @@ def test_progress_and_a_cancel_pass_while_an_agent_with_no_stream_has_an_answer(
         "GetTask": lambda: canceled if was_canceled.is_set() else working,
         "CancelTask": lambda: was_canceled.set() or canceled,
     }
+    earlier_calls = script.calls_under_way()
     assert any(each.message == "Scripted: Looking" for each in agent.stream("3", task=asked))
     agent.cancel(asked)
     assert was_canceled.wait(10)
+    eventually(lambda: script.calls_under_way() <= earlier_calls)
 
 
 @pytest.mark.parametrize(

@@ -66,6 +66,11 @@ def streamed(agent, **options):
     return "".join(update.text for update in agent.stream("hi", **options))
 
 
+def calls_under_way():
+    """The client's threads. One that outlived its server would go on trying the port."""
+    return {thread for thread in threading.enumerate() if thread.name == "a2a-call"}
+
+
 class Scripted(ThreadingHTTPServer):
     """`replies` gives a result, an error or a Raw for each JSON-RPC method, and for each path.
 
